@@ -31,6 +31,7 @@ func generate(set instructionSet) error {
 		m := &machine{ctx: ctx, instructionSet: set, element: element}
 		m.tile()
 		m.dot()
+		m.line()
 		m.argmax()
 		if m.hasPairs() {
 			m.interleave()

@@ -12,7 +12,7 @@ import (
 // suitsClipping reports whether a window over a channels-last input goes faster by clipping than by copying.
 func (w *window) suitsClipping() bool {
 	const (
-		leastLine = 24  // outputs, to pay for the calls at both ends
+		leastLine = 6   // outputs, to pay for the calls at both ends
 		maxTaps   = 128 // to keep the call for a whole line short
 	)
 	planes, lines, places := &w.axes[1], &w.axes[2], &w.axes[3]

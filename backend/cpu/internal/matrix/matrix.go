@@ -213,13 +213,12 @@ func (g *grid) locate(item int) (rowPart, colPart int) {
 	return item / g.colCut.parts, item % g.colCut.parts
 }
 
-// shareColumns gives the threads columns of their own if there are more
-// columns than rows, and reports whether that balances the work.
+// shareColumns gives the threads columns of their own, if there are more
+// columns than rows and that balances the work, and reports whether it did.
 func (g *grid) shareColumns(rows, threads int) bool {
-	if g.columnsOuter = g.colCut.length > rows; !g.columnsOuter {
-		return false
-	}
-	g.colCut.share(threads, g.colCut.unit)
 	units := g.colCut.units()
-	return units%threads == 0 || units >= 8*threads
+	if g.columnsOuter = g.colCut.length > rows && (units%threads == 0 || units >= 8*threads); g.columnsOuter {
+		g.colCut.share(threads, g.colCut.unit)
+	}
+	return g.columnsOuter
 }

@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/aten/aten/backend/cpu/internal/micro"
@@ -168,7 +169,7 @@ func (w *worker) sweepBefore(next, b place, first, last bool) {
 func (w *worker) stream(b place) int {
 	k, t := w.sink.k, w.tile
 	whole := w.sink.cols / k.Width
-	if whole < 2 {
+	if whole < 2 || slices.ContainsFunc(t.Steps, func(s micro.Step) bool { return s.Op == micro.Affine }) {
 		return 0
 	}
 	var steps [1 + maxLinks]micro.Step

@@ -96,7 +96,11 @@ func (s *sink) open(rows, cols int) {
 		} else {
 			s.scalars[i] = l.scalar(s.epilogue)
 		}
-		s.steps = append(s.steps, step)
+		if before := &s.steps[len(s.steps)-1]; before.Op == micro.Mul && step.Op == micro.Add && before.Row|step.Row == 0 {
+			before.Op, before.Shifts = micro.Affine, step.Data
+		} else {
+			s.steps = append(s.steps, step)
+		}
 	}
 }
 

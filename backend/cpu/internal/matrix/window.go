@@ -113,7 +113,9 @@ func (w *window) divide(cols int) (threads int) {
 		maxRows = max(blockBytes/2/(spacing*w.colCut.longest()*k.Size), 2*micro.TileRows)
 	}
 	shares := threads
-	if w.columnsOuter = false; w.groups >= 4*threads || w.shareColumns(positions, threads) {
+	// A thread that has the same rows in one layer after another finds its input in its own cache.
+	keepsRows := (w.mode != micro.Product || w.filter.weight.Packed) && positions >= 8*micro.TileRows*threads
+	if w.columnsOuter = false; w.groups >= 4*threads || !keepsRows && w.shareColumns(positions, threads) {
 		shares = 1
 	} else if threads > 1 {
 		maxRows = min(maxRows, max(ceilDiv(positions, 2*threads), 8*micro.TileRows))
@@ -230,7 +232,9 @@ func (w *window) Do(seat, item int) {
 	switch {
 	case w.pool == nil:
 		right, col := w.panels(worker, group, col, cols)
-		w.slide(worker, &b, input, &right, col)
+		if !w.suitsLines() || !w.slideLines(worker, &b, input, &right, col) {
+			w.slide(worker, &b, input, &right, col)
+		}
 	case w.pool.Indices.Present():
 		w.findMaxima(worker, &b, input)
 	default:

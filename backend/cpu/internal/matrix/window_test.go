@@ -7,6 +7,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/hostmem"
+	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
 )
 
@@ -92,6 +93,31 @@ func TestConv(t *testing.T) {
 			oneOf(t, layout, t.layout()))
 		t.checkConv(job, 0)
 	})
+}
+
+func TestDepthwiseLines(t *testing.T) {
+	trials(t, 90, func(t trial) {
+		job := backend.Conv{Window: square(3, oneOf(t, 1, 2)), Groups: 1 + t.size(150)}
+		job.Padding[1], job.Padding[2] = t.IntN(3), oneOf(t, 1, 1, 0, 2)
+		height, dtype, channelsLast := oneOf(t, 3, 3, 2, 1), t.floatType(), []int{0, 2, 3, 4, 1}
+		in := []int{oneOf(t, 1, 2), job.Groups, 1, 2 + t.size(6), 5 + t.IntN(20)}
+		out := []int{in[0], in[1], 1,
+			(in[3]+2*job.Padding[1]-height)/job.Stride[1] + 1, (in[4]+2*job.Padding[2]-3)/job.Stride[2] + 1}
+		job.In, job.Weight = t.input(dtype, in, channelsLast), t.input(dtype, []int{job.Groups, 1, 1, height, 3}, nil)
+		if job.Out, job.Epilogue = t.output(dtype, out, channelsLast); t.oneIn(2) {
+			job.Epilogue = t.batchNorm(dtype.Wide(), &job.Out)
+		}
+		t.checkConv(job, 0)
+	})
+}
+
+// batchNorm returns an epilogue that scales and shifts each channel, and clamps the result.
+func (t trial) batchNorm(dtype tensor.DType, out *backend.Operand) backend.Epilogue {
+	var b expr.Builder
+	x := b.Input(dtype).Load().Mul(b.Input(dtype).Load()).Add(b.Input(dtype).Load())
+	b.Store(x.Max(x.Const(0)).Min(x.Const(6)), out.DType)
+	perChannel := func() backend.Operand { return t.input(dtype, out.Sizes, nil, 0, 2, 3, 4) }
+	return backend.Epilogue{Program: b.Program(), In: []backend.Operand{{}, perChannel(), perChannel()}}
 }
 
 func (t trial) checkConv(job backend.Conv, tolerance float64) {

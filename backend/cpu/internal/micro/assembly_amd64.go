@@ -60,6 +60,20 @@ func (k *Kernels) argmaxInAssembly(args *Window) bool {
 	return k.set != isa.Portable
 }
 
+// Slide computes a line, if [Kernels.CanSlide].
+func (k *Kernels) Slide(args *Line) {
+	switch {
+	case k.set == isa.AVX512 && k.Size == 4:
+		lineFloat32AVX512(args)
+	case k.set == isa.AVX512:
+		lineFloat64AVX512(args)
+	case k.Size == 4:
+		lineFloat32AVX2(args)
+	default:
+		lineFloat64AVX2(args)
+	}
+}
+
 func interleaveInAssembly(args *interleaving) { interleaveFloat32AVX512(args) }
 
 func (k *Kernels) integerTileInAssembly(args *Tile) bool {

@@ -9,4 +9,7 @@ func (*Kernels) exponentiateInAssembly(*Scores) bool { return false }
 func (*Kernels) argmaxInAssembly(*Window) bool       { return false }
 func (*Kernels) integerTileInAssembly(*Tile) bool    { return false }
 
+// Slide computes a line, if [Kernels.CanSlide].
+func (*Kernels) Slide(*Line) { panic("micro: no kernels for lines") }
+
 func interleaveInAssembly(*interleaving) { panic("micro: no kernels for pairs") }

@@ -9,6 +9,9 @@ func tileFloat32AVX2(args *Tile)
 func dotFloat32AVX2(args *Dots)
 
 //go:noescape
+func lineFloat32AVX2(args *Line)
+
+//go:noescape
 func argmaxFloat32AVX2(args *Window)
 
 //go:noescape
@@ -19,6 +22,9 @@ func tileFloat64AVX2(args *Tile)
 
 //go:noescape
 func dotFloat64AVX2(args *Dots)
+
+//go:noescape
+func lineFloat64AVX2(args *Line)
 
 //go:noescape
 func argmaxFloat64AVX2(args *Window)

@@ -506,18 +506,39 @@ step32:
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished33
 
 next34:
-	CMPQ       DX, 24(SP)
-	JEQ        finished33
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip35
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	VMAXPS       Y1, Y14, Y1
+	VMAXPS       Y2, Y14, Y2
+	VMAXPS       Y3, Y14, Y3
+	VMAXPS       Y4, Y14, Y4
+	VMAXPS       Y5, Y14, Y5
+	VMAXPS       Y6, Y14, Y6
+	VMAXPS       Y7, Y14, Y7
+	VMAXPS       Y8, Y14, Y8
+	VMAXPS       Y9, Y14, Y9
+	VMAXPS       Y10, Y14, Y10
+	VMAXPS       Y11, Y14, Y11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next34
+	JMP          finished33
+
+skip35:
+	CMPQ       CX, $const_Add
+	JNE        skip36
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip35
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -543,67 +564,67 @@ next34:
 	VADDPS     (AX), Y10, Y10
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y11, Y11
-	JMP        next34
-
-skip35:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip36
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	VMAXPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y2, Y14, Y2
-	VMAXPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y4, Y14, Y4
-	VMAXPS       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y6, Y14, Y6
-	VMAXPS       Y7, Y14, Y7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y8, Y14, Y8
-	VMAXPS       Y9, Y14, Y9
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y10, Y14, Y10
-	VMAXPS       Y11, Y14, Y11
-	JMP          next34
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next34
+	JMP        finished33
 
 skip36:
+	CMPQ        CX, $const_Affine
+	JNE         skip37
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Y12
+	VMOVUPS     (BX)(CX*4), Y14
+	VFMADD213PS Y14, Y12, Y0
+	VFMADD213PS Y14, Y12, Y2
+	VFMADD213PS Y14, Y12, Y4
+	VFMADD213PS Y14, Y12, Y6
+	VFMADD213PS Y14, Y12, Y8
+	VFMADD213PS Y14, Y12, Y10
+	VMASKMOVPS  32(AX)(CX*4), Y15, Y12
+	VMASKMOVPS  32(BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y1
+	VFMADD213PS Y14, Y12, Y3
+	VFMADD213PS Y14, Y12, Y5
+	VFMADD213PS Y14, Y12, Y7
+	VFMADD213PS Y14, Y12, Y9
+	VFMADD213PS Y14, Y12, Y11
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next34
+	JMP         finished33
+
+skip37:
 	CMPQ         CX, $const_AtMost
-	JNE          skip37
+	JNE          skip38
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
 	VMINPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y4, Y14, Y4
 	VMINPS       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y6, Y14, Y6
 	VMINPS       Y7, Y14, Y7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y8, Y14, Y8
 	VMINPS       Y9, Y14, Y9
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y10, Y14, Y10
 	VMINPS       Y11, Y14, Y11
-	JMP          next34
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next34
+	JMP          finished33
 
-skip37:
+skip38:
 	CMPQ       CX, $const_Mul
-	JNE        skip38
+	JNE        skip39
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -629,67 +650,88 @@ skip37:
 	VMULPS     (AX), Y10, Y10
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y11, Y11
-	JMP        next34
-
-skip38:
-	CMPQ         CX, $const_Shift
-	JNE          skip39
-	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
-	VADDPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VADDPS       Y2, Y14, Y2
-	VADDPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VADDPS       Y4, Y14, Y4
-	VADDPS       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VADDPS       Y6, Y14, Y6
-	VADDPS       Y7, Y14, Y7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VADDPS       Y8, Y14, Y8
-	VADDPS       Y9, Y14, Y9
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VADDPS       Y10, Y14, Y10
-	VADDPS       Y11, Y14, Y11
-	JMP          next34
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next34
+	JMP        finished33
 
 skip39:
-	CMPQ         CX, $const_Scale
+	CMPQ         CX, $const_Shift
 	JNE          skip40
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
-	VMULPS       Y1, Y14, Y1
+	VADDPS       Y14, Y0, Y0
+	VADDPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y2, Y14, Y2
-	VMULPS       Y3, Y14, Y3
+	VADDPS       Y14, Y2, Y2
+	VADDPS       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y4, Y14, Y4
-	VMULPS       Y5, Y14, Y5
+	VADDPS       Y14, Y4, Y4
+	VADDPS       Y14, Y5, Y5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y6, Y14, Y6
-	VMULPS       Y7, Y14, Y7
+	VADDPS       Y14, Y6, Y6
+	VADDPS       Y14, Y7, Y7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y8, Y14, Y8
-	VMULPS       Y9, Y14, Y9
+	VADDPS       Y14, Y8, Y8
+	VADDPS       Y14, Y9, Y9
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y10, Y14, Y10
-	VMULPS       Y11, Y14, Y11
-	JMP          next34
+	VADDPS       Y14, Y10, Y10
+	VADDPS       Y14, Y11, Y11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next34
+	JMP          finished33
 
 skip40:
-	CMPQ         CX, $const_Divide
+	CMPQ         CX, $const_Scale
 	JNE          skip41
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMULPS       Y14, Y0, Y0
+	VMULPS       Y14, Y1, Y1
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Y14
+	VMULPS       Y14, Y2, Y2
+	VMULPS       Y14, Y3, Y3
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Y14
+	VMULPS       Y14, Y4, Y4
+	VMULPS       Y14, Y5, Y5
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Y14
+	VMULPS       Y14, Y6, Y6
+	VMULPS       Y14, Y7, Y7
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Y14
+	VMULPS       Y14, Y8, Y8
+	VMULPS       Y14, Y9, Y9
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Y14
+	VMULPS       Y14, Y10, Y10
+	VMULPS       Y14, Y11, Y11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next34
+	JMP          finished33
+
+skip41:
+	CMPQ         CX, $const_Divide
+	JNE          skip42
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -713,11 +755,18 @@ skip40:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y10, Y10
 	VDIVPS       Y14, Y11, Y11
-	JMP          next34
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next34
+	JMP          finished33
 
-skip41:
+skip42:
 	CMPQ       CX, $const_Div
-	JNE        skip42
+	JNE        skip43
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
@@ -743,9 +792,18 @@ skip41:
 	VDIVPS     (AX), Y10, Y10
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y11, Y11
-	JMP        next34
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next34
+	JMP        finished33
 
-skip42:
+skip43:
+	CMPQ       CX, $const_Max
+	JNE        skip44
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -801,14 +859,42 @@ skip42:
 	VMAXPS     Y11, Y14, Y11
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y11, Y11
-	JMP        next34
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next34
+	JMP        finished33
 
+skip44:
 finished33:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip46
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y8, (AX)
+	VMOVUPS Y9, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y10, (AX)
+	VMOVUPS Y11, 32(AX)
+	JMP     stored45
+
+skip46:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -828,18 +914,20 @@ finished33:
 	ADDQ       BX, AX
 	VMOVUPS    Y10, (AX)
 	VMASKMOVPS Y11, Y15, 32(AX)
-	ADDQ       $6, (SP)
-	JMP        rows2
+
+stored45:
+	ADDQ $6, (SP)
+	JMP  rows2
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer43
+	JLT  fewer47
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided44
+	JEQ  strided48
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -851,9 +939,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found45
+	JMP  found49
 
-strided44:
+strided48:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -862,7 +950,7 @@ strided44:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found45:
+found49:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -876,17 +964,17 @@ found45:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed46
+	JEQ    summed50
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip47
+	JNE    skip51
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip48
+	JNE    skip52
 
-tap49:
+tap53:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step50:
+step54:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -909,22 +997,22 @@ step50:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step50
+	JNE          step54
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap49
-	JMP          summed46
+	JNE          tap53
+	JMP          summed50
 
-skip48:
+skip52:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip51
+	JNE  skip55
 
-tap52:
+tap56:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step53:
+step57:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -949,22 +1037,22 @@ step53:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step53
+	JNE          step57
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap52
-	JMP          summed46
+	JNE          tap56
+	JMP          summed50
 
-skip51:
+skip55:
 	CMPQ 32(SP), $8
-	JNE  skip54
+	JNE  skip58
 
-tap55:
+tap59:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step56:
+step60:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -987,19 +1075,19 @@ step56:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step56
+	JNE          step60
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap55
-	JMP          summed46
+	JNE          tap59
+	JMP          summed50
 
-skip54:
-tap57:
+skip58:
+tap61:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step58:
+step62:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -1022,22 +1110,22 @@ step58:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step58
+	JNE          step62
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap57
-	JMP          summed46
+	JNE          tap61
+	JMP          summed50
 
-skip47:
+skip51:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip59
+	JNE  skip63
 
-tap60:
+tap64:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step61:
+step65:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -1058,24 +1146,24 @@ step61:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step61
+	JNE         step65
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap60
-	JMP         summed46
+	JNE         tap64
+	JMP         summed50
 
-skip59:
+skip63:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip62
+	JNE  skip66
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip63
+	JNE  skip67
 
-tap64:
+tap68:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step65:
+step69:
 	VBROADCASTSS (BX), Y12
 	VCVTPH2PS    (R8)(AX*1), Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -1100,22 +1188,22 @@ step65:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step65
+	JNE          step69
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap64
-	JMP          summed46
+	JNE          tap68
+	JMP          summed50
 
-skip63:
+skip67:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip66
+	JNE  skip70
 
-tap67:
+tap71:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step68:
+step72:
 	VBROADCASTSS (BX), Y12
 	VPMOVZXWD    (R8)(AX*1), Y14
 	VPSLLD       $16, Y14, Y14
@@ -1150,19 +1238,19 @@ step68:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step68
+	JNE          step72
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap67
-	JMP          summed46
+	JNE          tap71
+	JMP          summed50
 
-skip66:
-tap69:
+skip70:
+tap73:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step70:
+step74:
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8)(AX*1), Y12, Y0
 	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
@@ -1182,14 +1270,14 @@ step70:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step70
+	JNE          step74
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap69
-	JMP          summed46
+	JNE          tap73
+	JMP          summed50
 
-skip62:
+skip66:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -1202,11 +1290,11 @@ skip62:
 	VMOVAPS      Y14, Y8
 	VMOVAPS      Y14, Y9
 
-tap71:
+tap75:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step72:
+step76:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -1250,26 +1338,45 @@ step72:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step72
+	JNE        step76
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap71
+	JNE        tap75
 
-summed46:
+summed50:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished77
 
-next74:
-	CMPQ       DX, 24(SP)
-	JEQ        finished73
+next78:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip79
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	VMAXPS       Y1, Y14, Y1
+	VMAXPS       Y2, Y14, Y2
+	VMAXPS       Y3, Y14, Y3
+	VMAXPS       Y4, Y14, Y4
+	VMAXPS       Y5, Y14, Y5
+	VMAXPS       Y6, Y14, Y6
+	VMAXPS       Y7, Y14, Y7
+	VMAXPS       Y8, Y14, Y8
+	VMAXPS       Y9, Y14, Y9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next78
+	JMP          finished77
+
+skip79:
+	CMPQ       CX, $const_Add
+	JNE        skip80
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip75
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -1291,59 +1398,63 @@ next74:
 	VADDPS     (AX), Y8, Y8
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y9, Y9
-	JMP        next74
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next78
+	JMP        finished77
 
-skip75:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip76
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	VMAXPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y2, Y14, Y2
-	VMAXPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y4, Y14, Y4
-	VMAXPS       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y6, Y14, Y6
-	VMAXPS       Y7, Y14, Y7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y8, Y14, Y8
-	VMAXPS       Y9, Y14, Y9
-	JMP          next74
+skip80:
+	CMPQ        CX, $const_Affine
+	JNE         skip81
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Y12
+	VMOVUPS     (BX)(CX*4), Y14
+	VFMADD213PS Y14, Y12, Y0
+	VFMADD213PS Y14, Y12, Y2
+	VFMADD213PS Y14, Y12, Y4
+	VFMADD213PS Y14, Y12, Y6
+	VFMADD213PS Y14, Y12, Y8
+	VMASKMOVPS  32(AX)(CX*4), Y15, Y12
+	VMASKMOVPS  32(BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y1
+	VFMADD213PS Y14, Y12, Y3
+	VFMADD213PS Y14, Y12, Y5
+	VFMADD213PS Y14, Y12, Y7
+	VFMADD213PS Y14, Y12, Y9
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next78
+	JMP         finished77
 
-skip76:
+skip81:
 	CMPQ         CX, $const_AtMost
-	JNE          skip77
+	JNE          skip82
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
 	VMINPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y4, Y14, Y4
 	VMINPS       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y6, Y14, Y6
 	VMINPS       Y7, Y14, Y7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y8, Y14, Y8
 	VMINPS       Y9, Y14, Y9
-	JMP          next74
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next78
+	JMP          finished77
 
-skip77:
+skip82:
 	CMPQ       CX, $const_Mul
-	JNE        skip78
+	JNE        skip83
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -1365,59 +1476,80 @@ skip77:
 	VMULPS     (AX), Y8, Y8
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y9, Y9
-	JMP        next74
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next78
+	JMP        finished77
 
-skip78:
+skip83:
 	CMPQ         CX, $const_Shift
-	JNE          skip79
+	JNE          skip84
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
-	VADDPS       Y1, Y14, Y1
+	VADDPS       Y14, Y0, Y0
+	VADDPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y2, Y14, Y2
-	VADDPS       Y3, Y14, Y3
+	VADDPS       Y14, Y2, Y2
+	VADDPS       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y4, Y14, Y4
-	VADDPS       Y5, Y14, Y5
+	VADDPS       Y14, Y4, Y4
+	VADDPS       Y14, Y5, Y5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y6, Y14, Y6
-	VADDPS       Y7, Y14, Y7
+	VADDPS       Y14, Y6, Y6
+	VADDPS       Y14, Y7, Y7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y8, Y14, Y8
-	VADDPS       Y9, Y14, Y9
-	JMP          next74
+	VADDPS       Y14, Y8, Y8
+	VADDPS       Y14, Y9, Y9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next78
+	JMP          finished77
 
-skip79:
+skip84:
 	CMPQ         CX, $const_Scale
-	JNE          skip80
+	JNE          skip85
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
-	VMULPS       Y1, Y14, Y1
+	VMULPS       Y14, Y0, Y0
+	VMULPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y2, Y14, Y2
-	VMULPS       Y3, Y14, Y3
+	VMULPS       Y14, Y2, Y2
+	VMULPS       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y4, Y14, Y4
-	VMULPS       Y5, Y14, Y5
+	VMULPS       Y14, Y4, Y4
+	VMULPS       Y14, Y5, Y5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y6, Y14, Y6
-	VMULPS       Y7, Y14, Y7
+	VMULPS       Y14, Y6, Y6
+	VMULPS       Y14, Y7, Y7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y8, Y14, Y8
-	VMULPS       Y9, Y14, Y9
-	JMP          next74
+	VMULPS       Y14, Y8, Y8
+	VMULPS       Y14, Y9, Y9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next78
+	JMP          finished77
 
-skip80:
+skip85:
 	CMPQ         CX, $const_Divide
-	JNE          skip81
+	JNE          skip86
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -1437,11 +1569,18 @@ skip80:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y8, Y8
 	VDIVPS       Y14, Y9, Y9
-	JMP          next74
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next78
+	JMP          finished77
 
-skip81:
+skip86:
 	CMPQ       CX, $const_Div
-	JNE        skip82
+	JNE        skip87
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
@@ -1463,9 +1602,18 @@ skip81:
 	VDIVPS     (AX), Y8, Y8
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y9, Y9
-	JMP        next74
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next78
+	JMP        finished77
 
-skip82:
+skip87:
+	CMPQ       CX, $const_Max
+	JNE        skip88
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -1512,14 +1660,39 @@ skip82:
 	VMAXPS     Y9, Y14, Y9
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y9, Y9
-	JMP        next74
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next78
+	JMP        finished77
 
-finished73:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip88:
+finished77:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip90
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y8, (AX)
+	VMOVUPS Y9, 32(AX)
+	JMP     stored89
+
+skip90:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -1536,18 +1709,20 @@ finished73:
 	ADDQ       BX, AX
 	VMOVUPS    Y8, (AX)
 	VMASKMOVPS Y9, Y15, 32(AX)
-	ADDQ       $5, (SP)
-	JMP        rows2
 
-fewer43:
+stored89:
+	ADDQ $5, (SP)
+	JMP  rows2
+
+fewer47:
 	CMPQ CX, $4
-	JLT  fewer83
+	JLT  fewer91
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided84
+	JEQ  strided92
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -1557,9 +1732,9 @@ fewer43:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found85
+	JMP  found93
 
-strided84:
+strided92:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -1567,7 +1742,7 @@ strided84:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found85:
+found93:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1579,123 +1754,19 @@ found85:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed86
+	JEQ    summed94
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip87
+	JNE    skip95
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip88
+	JNE    skip96
 
-tap89:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step90:
-	VCVTPH2PS    (BX), Y12
-	VCVTPH2PS    16(BX), Y13
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R10)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R11)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step90
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap89
-	JMP          summed86
-
-skip88:
-	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip91
-
-tap92:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step93:
-	VPMOVZXWD    (BX), Y12
-	VPSLLD       $16, Y12, Y12
-	VPMOVZXWD    16(BX), Y13
-	VPSLLD       $16, Y13, Y13
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R10)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R11)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step93
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap92
-	JMP          summed86
-
-skip91:
-	CMPQ 32(SP), $8
-	JNE  skip94
-
-tap95:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step96:
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R10)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R11)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step96
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap95
-	JMP          summed86
-
-skip94:
 tap97:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
 step98:
-	VMOVUPS      (BX), Y12
-	VMASKMOVPS   32(BX), Y15, Y13
+	VCVTPH2PS    (BX), Y12
+	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
 	VBROADCASTSS (R8)(AX*1), Y14
@@ -1718,10 +1789,10 @@ step98:
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap97
-	JMP          summed86
+	JMP          summed94
 
-skip87:
-	CMPQ Tile_Mode+0(DI), $const_Lanewise
+skip96:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
 	JNE  skip99
 
 tap100:
@@ -1729,6 +1800,110 @@ tap100:
 	MOVQ Tile_Depth+0(DI), CX
 
 step101:
+	VPMOVZXWD    (BX), Y12
+	VPSLLD       $16, Y12, Y12
+	VPMOVZXWD    16(BX), Y13
+	VPSLLD       $16, Y13, Y13
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step101
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap100
+	JMP          summed94
+
+skip99:
+	CMPQ 32(SP), $8
+	JNE  skip102
+
+tap103:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step104:
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step104
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap103
+	JMP          summed94
+
+skip102:
+tap105:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step106:
+	VMOVUPS      (BX), Y12
+	VMASKMOVPS   32(BX), Y15, Y13
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step106
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap105
+	JMP          summed94
+
+skip95:
+	CMPQ Tile_Mode+0(DI), $const_Lanewise
+	JNE  skip107
+
+tap108:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step109:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -1746,24 +1921,24 @@ step101:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step101
+	JNE         step109
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap100
-	JMP         summed86
+	JNE         tap108
+	JMP         summed94
 
-skip99:
+skip107:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip102
+	JNE  skip110
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip103
+	JNE  skip111
 
-tap104:
+tap112:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step105:
+step113:
 	VBROADCASTSS (BX), Y12
 	VCVTPH2PS    (R8)(AX*1), Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -1784,22 +1959,22 @@ step105:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step105
+	JNE          step113
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap104
-	JMP          summed86
+	JNE          tap112
+	JMP          summed94
 
-skip103:
+skip111:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip106
+	JNE  skip114
 
-tap107:
+tap115:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step108:
+step116:
 	VBROADCASTSS (BX), Y12
 	VPMOVZXWD    (R8)(AX*1), Y14
 	VPSLLD       $16, Y14, Y14
@@ -1828,19 +2003,19 @@ step108:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step108
+	JNE          step116
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap107
-	JMP          summed86
+	JNE          tap115
+	JMP          summed94
 
-skip106:
-tap109:
+skip114:
+tap117:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step110:
+step118:
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8)(AX*1), Y12, Y0
 	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
@@ -1857,14 +2032,14 @@ step110:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step110
+	JNE          step118
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap109
-	JMP          summed86
+	JNE          tap117
+	JMP          summed94
 
-skip102:
+skip110:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -1875,11 +2050,11 @@ skip102:
 	VMOVAPS      Y14, Y6
 	VMOVAPS      Y14, Y7
 
-tap111:
+tap119:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step112:
+step120:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -1915,26 +2090,43 @@ step112:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step112
+	JNE        step120
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap111
+	JNE        tap119
 
-summed86:
+summed94:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished121
 
-next114:
-	CMPQ       DX, 24(SP)
-	JEQ        finished113
+next122:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip123
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	VMAXPS       Y1, Y14, Y1
+	VMAXPS       Y2, Y14, Y2
+	VMAXPS       Y3, Y14, Y3
+	VMAXPS       Y4, Y14, Y4
+	VMAXPS       Y5, Y14, Y5
+	VMAXPS       Y6, Y14, Y6
+	VMAXPS       Y7, Y14, Y7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next122
+	JMP          finished121
+
+skip123:
+	CMPQ       CX, $const_Add
+	JNE        skip124
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip115
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -1952,51 +2144,59 @@ next114:
 	VADDPS     (AX), Y6, Y6
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y7, Y7
-	JMP        next114
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next122
+	JMP        finished121
 
-skip115:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip116
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	VMAXPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y2, Y14, Y2
-	VMAXPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y4, Y14, Y4
-	VMAXPS       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y6, Y14, Y6
-	VMAXPS       Y7, Y14, Y7
-	JMP          next114
+skip124:
+	CMPQ        CX, $const_Affine
+	JNE         skip125
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Y12
+	VMOVUPS     (BX)(CX*4), Y14
+	VFMADD213PS Y14, Y12, Y0
+	VFMADD213PS Y14, Y12, Y2
+	VFMADD213PS Y14, Y12, Y4
+	VFMADD213PS Y14, Y12, Y6
+	VMASKMOVPS  32(AX)(CX*4), Y15, Y12
+	VMASKMOVPS  32(BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y1
+	VFMADD213PS Y14, Y12, Y3
+	VFMADD213PS Y14, Y12, Y5
+	VFMADD213PS Y14, Y12, Y7
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next122
+	JMP         finished121
 
-skip116:
+skip125:
 	CMPQ         CX, $const_AtMost
-	JNE          skip117
+	JNE          skip126
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
 	VMINPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y4, Y14, Y4
 	VMINPS       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y6, Y14, Y6
 	VMINPS       Y7, Y14, Y7
-	JMP          next114
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next122
+	JMP          finished121
 
-skip117:
+skip126:
 	CMPQ       CX, $const_Mul
-	JNE        skip118
+	JNE        skip127
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -2014,51 +2214,72 @@ skip117:
 	VMULPS     (AX), Y6, Y6
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y7, Y7
-	JMP        next114
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next122
+	JMP        finished121
 
-skip118:
+skip127:
 	CMPQ         CX, $const_Shift
-	JNE          skip119
+	JNE          skip128
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
-	VADDPS       Y1, Y14, Y1
+	VADDPS       Y14, Y0, Y0
+	VADDPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y2, Y14, Y2
-	VADDPS       Y3, Y14, Y3
+	VADDPS       Y14, Y2, Y2
+	VADDPS       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y4, Y14, Y4
-	VADDPS       Y5, Y14, Y5
+	VADDPS       Y14, Y4, Y4
+	VADDPS       Y14, Y5, Y5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y6, Y14, Y6
-	VADDPS       Y7, Y14, Y7
-	JMP          next114
+	VADDPS       Y14, Y6, Y6
+	VADDPS       Y14, Y7, Y7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next122
+	JMP          finished121
 
-skip119:
+skip128:
 	CMPQ         CX, $const_Scale
-	JNE          skip120
+	JNE          skip129
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
-	VMULPS       Y1, Y14, Y1
+	VMULPS       Y14, Y0, Y0
+	VMULPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y2, Y14, Y2
-	VMULPS       Y3, Y14, Y3
+	VMULPS       Y14, Y2, Y2
+	VMULPS       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y4, Y14, Y4
-	VMULPS       Y5, Y14, Y5
+	VMULPS       Y14, Y4, Y4
+	VMULPS       Y14, Y5, Y5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y6, Y14, Y6
-	VMULPS       Y7, Y14, Y7
-	JMP          next114
+	VMULPS       Y14, Y6, Y6
+	VMULPS       Y14, Y7, Y7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next122
+	JMP          finished121
 
-skip120:
+skip129:
 	CMPQ         CX, $const_Divide
-	JNE          skip121
+	JNE          skip130
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -2074,11 +2295,18 @@ skip120:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y6, Y6
 	VDIVPS       Y14, Y7, Y7
-	JMP          next114
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next122
+	JMP          finished121
 
-skip121:
+skip130:
 	CMPQ       CX, $const_Div
-	JNE        skip122
+	JNE        skip131
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
@@ -2096,9 +2324,18 @@ skip121:
 	VDIVPS     (AX), Y6, Y6
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y7, Y7
-	JMP        next114
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next122
+	JMP        finished121
 
-skip122:
+skip131:
+	CMPQ       CX, $const_Max
+	JNE        skip132
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -2136,14 +2373,36 @@ skip122:
 	VMAXPS     Y7, Y14, Y7
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y7, Y7
-	JMP        next114
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next122
+	JMP        finished121
 
-finished113:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip132:
+finished121:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip134
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	JMP     stored133
+
+skip134:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -2157,18 +2416,20 @@ finished113:
 	ADDQ       BX, AX
 	VMOVUPS    Y6, (AX)
 	VMASKMOVPS Y7, Y15, 32(AX)
-	ADDQ       $4, (SP)
-	JMP        rows2
 
-fewer83:
+stored133:
+	ADDQ $4, (SP)
+	JMP  rows2
+
+fewer91:
 	CMPQ CX, $3
-	JLT  fewer123
+	JLT  fewer135
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided124
+	JEQ  strided136
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -2176,16 +2437,16 @@ fewer83:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found125
+	JMP  found137
 
-strided124:
+strided136:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found125:
+found137:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2195,17 +2456,17 @@ found125:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed126
+	JEQ    summed138
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip127
+	JNE    skip139
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip128
+	JNE    skip140
 
-tap129:
+tap141:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step130:
+step142:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -2222,22 +2483,22 @@ step130:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step130
+	JNE          step142
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap129
-	JMP          summed126
+	JNE          tap141
+	JMP          summed138
 
-skip128:
+skip140:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip131
+	JNE  skip143
 
-tap132:
+tap144:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step133:
+step145:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -2256,22 +2517,22 @@ step133:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step133
+	JNE          step145
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap132
-	JMP          summed126
+	JNE          tap144
+	JMP          summed138
 
-skip131:
+skip143:
 	CMPQ 32(SP), $8
-	JNE  skip134
+	JNE  skip146
 
-tap135:
+tap147:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step136:
+step148:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -2288,19 +2549,19 @@ step136:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step136
+	JNE          step148
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap135
-	JMP          summed126
+	JNE          tap147
+	JMP          summed138
 
-skip134:
-tap137:
+skip146:
+tap149:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step138:
+step150:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -2317,22 +2578,22 @@ step138:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step138
+	JNE          step150
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap137
-	JMP          summed126
+	JNE          tap149
+	JMP          summed138
 
-skip127:
+skip139:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip139
+	JNE  skip151
 
-tap140:
+tap152:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step141:
+step153:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -2347,24 +2608,24 @@ step141:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step141
+	JNE         step153
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap140
-	JMP         summed126
+	JNE         tap152
+	JMP         summed138
 
-skip139:
+skip151:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip142
+	JNE  skip154
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip143
+	JNE  skip155
 
-tap144:
+tap156:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step145:
+step157:
 	VBROADCASTSS (BX), Y12
 	VCVTPH2PS    (R8)(AX*1), Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -2381,22 +2642,22 @@ step145:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step145
+	JNE          step157
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap144
-	JMP          summed126
+	JNE          tap156
+	JMP          summed138
 
-skip143:
+skip155:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip146
+	JNE  skip158
 
-tap147:
+tap159:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step148:
+step160:
 	VBROADCASTSS (BX), Y12
 	VPMOVZXWD    (R8)(AX*1), Y14
 	VPSLLD       $16, Y14, Y14
@@ -2419,19 +2680,19 @@ step148:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step148
+	JNE          step160
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap147
-	JMP          summed126
+	JNE          tap159
+	JMP          summed138
 
-skip146:
-tap149:
+skip158:
+tap161:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step150:
+step162:
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8)(AX*1), Y12, Y0
 	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
@@ -2445,14 +2706,14 @@ step150:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step150
+	JNE          step162
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap149
-	JMP          summed126
+	JNE          tap161
+	JMP          summed138
 
-skip142:
+skip154:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -2461,11 +2722,11 @@ skip142:
 	VMOVAPS      Y14, Y4
 	VMOVAPS      Y14, Y5
 
-tap151:
+tap163:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step152:
+step164:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -2493,26 +2754,41 @@ step152:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step152
+	JNE        step164
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap151
+	JNE        tap163
 
-summed126:
+summed138:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished165
 
-next154:
-	CMPQ       DX, 24(SP)
-	JEQ        finished153
+next166:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip167
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	VMAXPS       Y1, Y14, Y1
+	VMAXPS       Y2, Y14, Y2
+	VMAXPS       Y3, Y14, Y3
+	VMAXPS       Y4, Y14, Y4
+	VMAXPS       Y5, Y14, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next166
+	JMP          finished165
+
+skip167:
+	CMPQ       CX, $const_Add
+	JNE        skip168
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip155
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -2526,43 +2802,55 @@ next154:
 	VADDPS     (AX), Y4, Y4
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y5, Y5
-	JMP        next154
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next166
+	JMP        finished165
 
-skip155:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip156
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	VMAXPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y2, Y14, Y2
-	VMAXPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y4, Y14, Y4
-	VMAXPS       Y5, Y14, Y5
-	JMP          next154
+skip168:
+	CMPQ        CX, $const_Affine
+	JNE         skip169
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Y12
+	VMOVUPS     (BX)(CX*4), Y14
+	VFMADD213PS Y14, Y12, Y0
+	VFMADD213PS Y14, Y12, Y2
+	VFMADD213PS Y14, Y12, Y4
+	VMASKMOVPS  32(AX)(CX*4), Y15, Y12
+	VMASKMOVPS  32(BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y1
+	VFMADD213PS Y14, Y12, Y3
+	VFMADD213PS Y14, Y12, Y5
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next166
+	JMP         finished165
 
-skip156:
+skip169:
 	CMPQ         CX, $const_AtMost
-	JNE          skip157
+	JNE          skip170
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
 	VMINPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y4, Y14, Y4
 	VMINPS       Y5, Y14, Y5
-	JMP          next154
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next166
+	JMP          finished165
 
-skip157:
+skip170:
 	CMPQ       CX, $const_Mul
-	JNE        skip158
+	JNE        skip171
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -2576,43 +2864,64 @@ skip157:
 	VMULPS     (AX), Y4, Y4
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y5, Y5
-	JMP        next154
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next166
+	JMP        finished165
 
-skip158:
+skip171:
 	CMPQ         CX, $const_Shift
-	JNE          skip159
+	JNE          skip172
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
-	VADDPS       Y1, Y14, Y1
+	VADDPS       Y14, Y0, Y0
+	VADDPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y2, Y14, Y2
-	VADDPS       Y3, Y14, Y3
+	VADDPS       Y14, Y2, Y2
+	VADDPS       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y4, Y14, Y4
-	VADDPS       Y5, Y14, Y5
-	JMP          next154
+	VADDPS       Y14, Y4, Y4
+	VADDPS       Y14, Y5, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next166
+	JMP          finished165
 
-skip159:
+skip172:
 	CMPQ         CX, $const_Scale
-	JNE          skip160
+	JNE          skip173
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
-	VMULPS       Y1, Y14, Y1
+	VMULPS       Y14, Y0, Y0
+	VMULPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y2, Y14, Y2
-	VMULPS       Y3, Y14, Y3
+	VMULPS       Y14, Y2, Y2
+	VMULPS       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y4, Y14, Y4
-	VMULPS       Y5, Y14, Y5
-	JMP          next154
+	VMULPS       Y14, Y4, Y4
+	VMULPS       Y14, Y5, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next166
+	JMP          finished165
 
-skip160:
+skip173:
 	CMPQ         CX, $const_Divide
-	JNE          skip161
+	JNE          skip174
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -2624,11 +2933,18 @@ skip160:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y4, Y4
 	VDIVPS       Y14, Y5, Y5
-	JMP          next154
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next166
+	JMP          finished165
 
-skip161:
+skip174:
 	CMPQ       CX, $const_Div
-	JNE        skip162
+	JNE        skip175
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
@@ -2642,9 +2958,18 @@ skip161:
 	VDIVPS     (AX), Y4, Y4
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y5, Y5
-	JMP        next154
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next166
+	JMP        finished165
 
-skip162:
+skip175:
+	CMPQ       CX, $const_Max
+	JNE        skip176
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -2673,14 +2998,33 @@ skip162:
 	VMAXPS     Y5, Y14, Y5
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y5, Y5
-	JMP        next154
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next166
+	JMP        finished165
 
-finished153:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip176:
+finished165:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip178
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	JMP     stored177
+
+skip178:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -2691,32 +3035,34 @@ finished153:
 	ADDQ       BX, AX
 	VMOVUPS    Y4, (AX)
 	VMASKMOVPS Y5, Y15, 32(AX)
-	ADDQ       $3, (SP)
-	JMP        rows2
 
-fewer123:
+stored177:
+	ADDQ $3, (SP)
+	JMP  rows2
+
+fewer135:
 	CMPQ CX, $2
-	JLT  fewer163
+	JLT  fewer179
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided164
+	JEQ  strided180
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found165
+	JMP  found181
 
-strided164:
+strided180:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found165:
+found181:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2724,17 +3070,17 @@ found165:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed166
+	JEQ    summed182
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip167
+	JNE    skip183
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip168
+	JNE    skip184
 
-tap169:
+tap185:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step170:
+step186:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -2748,22 +3094,22 @@ step170:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step170
+	JNE          step186
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap169
-	JMP          summed166
+	JNE          tap185
+	JMP          summed182
 
-skip168:
+skip184:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip171
+	JNE  skip187
 
-tap172:
+tap188:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step173:
+step189:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -2779,22 +3125,22 @@ step173:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step173
+	JNE          step189
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap172
-	JMP          summed166
+	JNE          tap188
+	JMP          summed182
 
-skip171:
+skip187:
 	CMPQ 32(SP), $8
-	JNE  skip174
+	JNE  skip190
 
-tap175:
+tap191:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step176:
+step192:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -2808,19 +3154,19 @@ step176:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step176
+	JNE          step192
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap175
-	JMP          summed166
+	JNE          tap191
+	JMP          summed182
 
-skip174:
-tap177:
+skip190:
+tap193:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step178:
+step194:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -2834,22 +3180,22 @@ step178:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step178
+	JNE          step194
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap177
-	JMP          summed166
+	JNE          tap193
+	JMP          summed182
 
-skip167:
+skip183:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip179
+	JNE  skip195
 
-tap180:
+tap196:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step181:
+step197:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -2861,24 +3207,24 @@ step181:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step181
+	JNE         step197
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap180
-	JMP         summed166
+	JNE         tap196
+	JMP         summed182
 
-skip179:
+skip195:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip182
+	JNE  skip198
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip183
+	JNE  skip199
 
-tap184:
+tap200:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step185:
+step201:
 	VBROADCASTSS (BX), Y12
 	VCVTPH2PS    (R8)(AX*1), Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -2891,22 +3237,22 @@ step185:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step185
+	JNE          step201
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap184
-	JMP          summed166
+	JNE          tap200
+	JMP          summed182
 
-skip183:
+skip199:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip186
+	JNE  skip202
 
-tap187:
+tap203:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step188:
+step204:
 	VBROADCASTSS (BX), Y12
 	VPMOVZXWD    (R8)(AX*1), Y14
 	VPSLLD       $16, Y14, Y14
@@ -2923,19 +3269,19 @@ step188:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step188
+	JNE          step204
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap187
-	JMP          summed166
+	JNE          tap203
+	JMP          summed182
 
-skip186:
-tap189:
+skip202:
+tap205:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step190:
+step206:
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8)(AX*1), Y12, Y0
 	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
@@ -2946,25 +3292,25 @@ step190:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step190
+	JNE          step206
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap189
-	JMP          summed166
+	JNE          tap205
+	JMP          summed182
 
-skip182:
+skip198:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 	VMOVAPS      Y14, Y3
 
-tap191:
+tap207:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step192:
+step208:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -2984,26 +3330,39 @@ step192:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step192
+	JNE        step208
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap191
+	JNE        tap207
 
-summed166:
+summed182:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished209
 
-next194:
-	CMPQ       DX, 24(SP)
-	JEQ        finished193
+next210:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip211
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	VMAXPS       Y1, Y14, Y1
+	VMAXPS       Y2, Y14, Y2
+	VMAXPS       Y3, Y14, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next210
+	JMP          finished209
+
+skip211:
+	CMPQ       CX, $const_Add
+	JNE        skip212
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip195
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -3013,35 +3372,51 @@ next194:
 	VADDPS     (AX), Y2, Y2
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y3, Y3
-	JMP        next194
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next210
+	JMP        finished209
 
-skip195:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip196
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	VMAXPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y2, Y14, Y2
-	VMAXPS       Y3, Y14, Y3
-	JMP          next194
+skip212:
+	CMPQ        CX, $const_Affine
+	JNE         skip213
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Y12
+	VMOVUPS     (BX)(CX*4), Y14
+	VFMADD213PS Y14, Y12, Y0
+	VFMADD213PS Y14, Y12, Y2
+	VMASKMOVPS  32(AX)(CX*4), Y15, Y12
+	VMASKMOVPS  32(BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y1
+	VFMADD213PS Y14, Y12, Y3
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next210
+	JMP         finished209
 
-skip196:
+skip213:
 	CMPQ         CX, $const_AtMost
-	JNE          skip197
+	JNE          skip214
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
 	VMINPS       Y3, Y14, Y3
-	JMP          next194
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next210
+	JMP          finished209
 
-skip197:
+skip214:
 	CMPQ       CX, $const_Mul
-	JNE        skip198
+	JNE        skip215
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -3051,35 +3426,56 @@ skip197:
 	VMULPS     (AX), Y2, Y2
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y3, Y3
-	JMP        next194
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next210
+	JMP        finished209
 
-skip198:
+skip215:
 	CMPQ         CX, $const_Shift
-	JNE          skip199
+	JNE          skip216
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
-	VADDPS       Y1, Y14, Y1
+	VADDPS       Y14, Y0, Y0
+	VADDPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y2, Y14, Y2
-	VADDPS       Y3, Y14, Y3
-	JMP          next194
+	VADDPS       Y14, Y2, Y2
+	VADDPS       Y14, Y3, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next210
+	JMP          finished209
 
-skip199:
+skip216:
 	CMPQ         CX, $const_Scale
-	JNE          skip200
+	JNE          skip217
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
-	VMULPS       Y1, Y14, Y1
+	VMULPS       Y14, Y0, Y0
+	VMULPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y2, Y14, Y2
-	VMULPS       Y3, Y14, Y3
-	JMP          next194
+	VMULPS       Y14, Y2, Y2
+	VMULPS       Y14, Y3, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next210
+	JMP          finished209
 
-skip200:
+skip217:
 	CMPQ         CX, $const_Divide
-	JNE          skip201
+	JNE          skip218
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -3087,11 +3483,18 @@ skip200:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y2, Y2
 	VDIVPS       Y14, Y3, Y3
-	JMP          next194
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next210
+	JMP          finished209
 
-skip201:
+skip218:
 	CMPQ       CX, $const_Div
-	JNE        skip202
+	JNE        skip219
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
@@ -3101,9 +3504,18 @@ skip201:
 	VDIVPS     (AX), Y2, Y2
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y3, Y3
-	JMP        next194
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next210
+	JMP        finished209
 
-skip202:
+skip219:
+	CMPQ       CX, $const_Max
+	JNE        skip220
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -3123,14 +3535,30 @@ skip202:
 	VMAXPS     Y3, Y14, Y3
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y3, Y3
-	JMP        next194
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next210
+	JMP        finished209
 
-finished193:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip220:
+finished209:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip222
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	JMP     stored221
+
+skip222:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -3138,45 +3566,47 @@ finished193:
 	ADDQ       BX, AX
 	VMOVUPS    Y2, (AX)
 	VMASKMOVPS Y3, Y15, 32(AX)
-	ADDQ       $2, (SP)
-	JMP        rows2
 
-fewer163:
+stored221:
+	ADDQ $2, (SP)
+	JMP  rows2
+
+fewer179:
 	CMPQ CX, $1
-	JLT  fewer203
+	JLT  fewer223
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided204
+	JEQ  strided224
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found205
+	JMP  found225
 
-strided204:
+strided224:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found205:
+found225:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed206
+	JEQ    summed226
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip207
+	JNE    skip227
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip208
+	JNE    skip228
 
-tap209:
+tap229:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step210:
+step230:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -3187,22 +3617,22 @@ step210:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step210
+	JNE          step230
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap209
-	JMP          summed206
+	JNE          tap229
+	JMP          summed226
 
-skip208:
+skip228:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip211
+	JNE  skip231
 
-tap212:
+tap232:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step213:
+step233:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -3215,22 +3645,22 @@ step213:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step213
+	JNE          step233
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap212
-	JMP          summed206
+	JNE          tap232
+	JMP          summed226
 
-skip211:
+skip231:
 	CMPQ 32(SP), $8
-	JNE  skip214
+	JNE  skip234
 
-tap215:
+tap235:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step216:
+step236:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -3241,19 +3671,19 @@ step216:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step216
+	JNE          step236
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap215
-	JMP          summed206
+	JNE          tap235
+	JMP          summed226
 
-skip214:
-tap217:
+skip234:
+tap237:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step218:
+step238:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -3264,22 +3694,22 @@ step218:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step218
+	JNE          step238
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap217
-	JMP          summed206
+	JNE          tap237
+	JMP          summed226
 
-skip207:
+skip227:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip219
+	JNE  skip239
 
-tap220:
+tap240:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step221:
+step241:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -3288,24 +3718,24 @@ step221:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step221
+	JNE         step241
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap220
-	JMP         summed206
+	JNE         tap240
+	JMP         summed226
 
-skip219:
+skip239:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip222
+	JNE  skip242
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip223
+	JNE  skip243
 
-tap224:
+tap244:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step225:
+step245:
 	VBROADCASTSS (BX), Y12
 	VCVTPH2PS    (R8)(AX*1), Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -3314,22 +3744,22 @@ step225:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step225
+	JNE          step245
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap224
-	JMP          summed206
+	JNE          tap244
+	JMP          summed226
 
-skip223:
+skip243:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip226
+	JNE  skip246
 
-tap227:
+tap247:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step228:
+step248:
 	VBROADCASTSS (BX), Y12
 	VPMOVZXWD    (R8)(AX*1), Y14
 	VPSLLD       $16, Y14, Y14
@@ -3340,19 +3770,19 @@ step228:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step228
+	JNE          step248
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap227
-	JMP          summed206
+	JNE          tap247
+	JMP          summed226
 
-skip226:
-tap229:
+skip246:
+tap249:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step230:
+step250:
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8)(AX*1), Y12, Y0
 	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
@@ -3360,23 +3790,23 @@ step230:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step230
+	JNE          step250
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap229
-	JMP          summed206
+	JNE          tap249
+	JMP          summed226
 
-skip222:
+skip242:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 
-tap231:
+tap251:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step232:
+step252:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -3388,94 +3818,162 @@ step232:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step232
+	JNE        step252
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap231
+	JNE        tap251
 
-summed206:
+summed226:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished253
 
-next234:
-	CMPQ       DX, 24(SP)
-	JEQ        finished233
+next254:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip255
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	VMAXPS       Y1, Y14, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next254
+	JMP          finished253
+
+skip255:
+	CMPQ       CX, $const_Add
+	JNE        skip256
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip235
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y1, Y1
-	JMP        next234
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next254
+	JMP        finished253
 
-skip235:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip236
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	VMAXPS       Y1, Y14, Y1
-	JMP          next234
+skip256:
+	CMPQ        CX, $const_Affine
+	JNE         skip257
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Y12
+	VMOVUPS     (BX)(CX*4), Y14
+	VFMADD213PS Y14, Y12, Y0
+	VMASKMOVPS  32(AX)(CX*4), Y15, Y12
+	VMASKMOVPS  32(BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y1
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next254
+	JMP         finished253
 
-skip236:
+skip257:
 	CMPQ         CX, $const_AtMost
-	JNE          skip237
+	JNE          skip258
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
-	JMP          next234
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next254
+	JMP          finished253
 
-skip237:
+skip258:
 	CMPQ       CX, $const_Mul
-	JNE        skip238
+	JNE        skip259
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y1, Y1
-	JMP        next234
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next254
+	JMP        finished253
 
-skip238:
+skip259:
 	CMPQ         CX, $const_Shift
-	JNE          skip239
+	JNE          skip260
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
-	VADDPS       Y1, Y14, Y1
-	JMP          next234
+	VADDPS       Y14, Y0, Y0
+	VADDPS       Y14, Y1, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next254
+	JMP          finished253
 
-skip239:
+skip260:
 	CMPQ         CX, $const_Scale
-	JNE          skip240
+	JNE          skip261
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
-	VMULPS       Y1, Y14, Y1
-	JMP          next234
+	VMULPS       Y14, Y0, Y0
+	VMULPS       Y14, Y1, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next254
+	JMP          finished253
 
-skip240:
+skip261:
 	CMPQ         CX, $const_Divide
-	JNE          skip241
+	JNE          skip262
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
-	JMP          next234
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next254
+	JMP          finished253
 
-skip241:
+skip262:
 	CMPQ       CX, $const_Div
-	JNE        skip242
+	JNE        skip263
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y1, Y1
-	JMP        next234
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next254
+	JMP        finished253
 
-skip242:
+skip263:
+	CMPQ       CX, $const_Max
+	JNE        skip264
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -3486,42 +3984,57 @@ skip242:
 	VMAXPS     Y1, Y14, Y1
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y1, Y1
-	JMP        next234
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next254
+	JMP        finished253
 
-finished233:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip264:
+finished253:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip266
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	JMP     stored265
+
+skip266:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
 	VMASKMOVPS Y1, Y15, 32(AX)
-	ADDQ       $1, (SP)
-	JMP        rows2
 
-fewer203:
+stored265:
+	ADDQ $1, (SP)
+	JMP  rows2
+
+fewer223:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $0
-	JNE  skip243
+	JNE  skip267
 
-rows244:
+rows268:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer245
+	JLT  fewer269
 	CMPQ CX, $7
-	JEQ  fewer245
+	JEQ  fewer269
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided246
+	JEQ  strided270
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -3535,9 +4048,9 @@ rows244:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found247
+	JMP  found271
 
-strided246:
+strided270:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -3547,7 +4060,7 @@ strided246:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found247:
+found271:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -3557,17 +4070,17 @@ found247:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed248
+	JEQ    summed272
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip249
+	JNE    skip273
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip250
+	JNE    skip274
 
-tap251:
+tap275:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step252:
+step276:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3586,22 +4099,22 @@ step252:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step252
+	JNE          step276
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap251
-	JMP          summed248
+	JNE          tap275
+	JMP          summed272
 
-skip250:
+skip274:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip253
+	JNE  skip277
 
-tap254:
+tap278:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step255:
+step279:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -3621,22 +4134,22 @@ step255:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step255
+	JNE          step279
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap254
-	JMP          summed248
+	JNE          tap278
+	JMP          summed272
 
-skip253:
+skip277:
 	CMPQ 32(SP), $8
-	JNE  skip256
+	JNE  skip280
 
-tap257:
+tap281:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step258:
+step282:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3655,19 +4168,19 @@ step258:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step258
+	JNE          step282
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap257
-	JMP          summed248
+	JNE          tap281
+	JMP          summed272
 
-skip256:
-tap259:
+skip280:
+tap283:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step260:
+step284:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3686,22 +4199,22 @@ step260:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step260
+	JNE          step284
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap259
-	JMP          summed248
+	JNE          tap283
+	JMP          summed272
 
-skip249:
+skip273:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip261
+	JNE  skip285
 
-tap262:
+tap286:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step263:
+step287:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -3718,24 +4231,24 @@ step263:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step263
+	JNE         step287
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap262
-	JMP         summed248
+	JNE         tap286
+	JMP         summed272
 
-skip261:
+skip285:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip264
+	JNE  skip288
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip265
+	JNE  skip289
 
-tap266:
+tap290:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step267:
+step291:
 	VBROADCASTSS (BX), Y12
 	VCVTPH2PS    (R8)(AX*1), Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -3752,22 +4265,22 @@ step267:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step267
+	JNE          step291
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap266
-	JMP          summed248
+	JNE          tap290
+	JMP          summed272
 
-skip265:
+skip289:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip268
+	JNE  skip292
 
-tap269:
+tap293:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step270:
+step294:
 	VBROADCASTSS (BX), Y12
 	VPMOVZXWD    (R8)(AX*1), Y14
 	VPSLLD       $16, Y14, Y14
@@ -3790,19 +4303,19 @@ step270:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step270
+	JNE          step294
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap269
-	JMP          summed248
+	JNE          tap293
+	JMP          summed272
 
-skip268:
-tap271:
+skip292:
+tap295:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step272:
+step296:
 	VBROADCASTSS (BX), Y12
 	VMASKMOVPS   (R8)(AX*1), Y15, Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -3819,14 +4332,14 @@ step272:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step272
+	JNE          step296
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap271
-	JMP          summed248
+	JNE          tap295
+	JMP          summed272
 
-skip264:
+skip288:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -3835,11 +4348,11 @@ skip264:
 	VMOVAPS      Y14, Y4
 	VMOVAPS      Y14, Y5
 
-tap273:
+tap297:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step274:
+step298:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -3867,26 +4380,41 @@ step274:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step274
+	JNE        step298
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap273
+	JNE        tap297
 
-summed248:
+summed272:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished299
 
-next276:
-	CMPQ       DX, 24(SP)
-	JEQ        finished275
+next300:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip301
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	VMAXPS       Y1, Y14, Y1
+	VMAXPS       Y2, Y14, Y2
+	VMAXPS       Y3, Y14, Y3
+	VMAXPS       Y4, Y14, Y4
+	VMAXPS       Y5, Y14, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next300
+	JMP          finished299
+
+skip301:
+	CMPQ       CX, $const_Add
+	JNE        skip302
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip277
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3906,55 +4434,53 @@ next276:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y5, Y5
-	JMP        next276
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next300
+	JMP        finished299
 
-skip277:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip278
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y4, Y14, Y4
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y5, Y14, Y5
-	JMP          next276
+skip302:
+	CMPQ        CX, $const_Affine
+	JNE         skip303
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPS  (AX)(CX*4), Y15, Y12
+	VMASKMOVPS  (BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y0
+	VFMADD213PS Y14, Y12, Y1
+	VFMADD213PS Y14, Y12, Y2
+	VFMADD213PS Y14, Y12, Y3
+	VFMADD213PS Y14, Y12, Y4
+	VFMADD213PS Y14, Y12, Y5
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next300
+	JMP         finished299
 
-skip278:
+skip303:
 	CMPQ         CX, $const_AtMost
-	JNE          skip279
+	JNE          skip304
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y4, Y14, Y4
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y5, Y14, Y5
-	JMP          next276
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next300
+	JMP          finished299
 
-skip279:
+skip304:
 	CMPQ       CX, $const_Mul
-	JNE        skip280
+	JNE        skip305
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3974,55 +4500,76 @@ skip279:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y5, Y5
-	JMP        next276
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next300
+	JMP        finished299
 
-skip280:
+skip305:
 	CMPQ         CX, $const_Shift
-	JNE          skip281
+	JNE          skip306
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
+	VADDPS       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y1, Y14, Y1
+	VADDPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y2, Y14, Y2
+	VADDPS       Y14, Y2, Y2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y3, Y14, Y3
+	VADDPS       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y4, Y14, Y4
+	VADDPS       Y14, Y4, Y4
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y5, Y14, Y5
-	JMP          next276
+	VADDPS       Y14, Y5, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next300
+	JMP          finished299
 
-skip281:
+skip306:
 	CMPQ         CX, $const_Scale
-	JNE          skip282
+	JNE          skip307
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
+	VMULPS       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y1, Y14, Y1
+	VMULPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y2, Y14, Y2
+	VMULPS       Y14, Y2, Y2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y3, Y14, Y3
+	VMULPS       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y4, Y14, Y4
+	VMULPS       Y14, Y4, Y4
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y5, Y14, Y5
-	JMP          next276
+	VMULPS       Y14, Y5, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next300
+	JMP          finished299
 
-skip282:
+skip307:
 	CMPQ         CX, $const_Divide
-	JNE          skip283
+	JNE          skip308
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -4040,11 +4587,18 @@ skip282:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y5, Y5
-	JMP          next276
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next300
+	JMP          finished299
 
-skip283:
+skip308:
 	CMPQ       CX, $const_Div
-	JNE        skip284
+	JNE        skip309
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4064,9 +4618,18 @@ skip283:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VDIVPS     Y14, Y5, Y5
-	JMP        next276
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next300
+	JMP        finished299
 
-skip284:
+skip309:
+	CMPQ       CX, $const_Max
+	JNE        skip310
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4098,14 +4661,36 @@ skip284:
 	VMAXPS     Y5, Y14, Y5
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y5, Y5
-	JMP        next276
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next300
+	JMP        finished299
 
-finished275:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip310:
+finished299:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip312
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y3, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y5, (AX)
+	JMP     stored311
+
+skip312:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -4119,18 +4704,20 @@ finished275:
 	VMASKMOVPS Y4, Y15, (AX)
 	ADDQ       BX, AX
 	VMASKMOVPS Y5, Y15, (AX)
-	ADDQ       $6, (SP)
-	JMP        rows244
 
-fewer245:
+stored311:
+	ADDQ $6, (SP)
+	JMP  rows268
+
+fewer269:
 	CMPQ CX, $5
-	JLT  fewer285
+	JLT  fewer313
 
 	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided286
+	JEQ  strided314
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -4142,9 +4729,9 @@ fewer245:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found287
+	JMP  found315
 
-strided286:
+strided314:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -4153,7 +4740,7 @@ strided286:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found287:
+found315:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -4162,17 +4749,17 @@ found287:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed288
+	JEQ    summed316
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip289
+	JNE    skip317
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip290
+	JNE    skip318
 
-tap291:
+tap319:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step292:
+step320:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4189,22 +4776,22 @@ step292:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step292
+	JNE          step320
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap291
-	JMP          summed288
+	JNE          tap319
+	JMP          summed316
 
-skip290:
+skip318:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip293
+	JNE  skip321
 
-tap294:
+tap322:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step295:
+step323:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -4222,22 +4809,22 @@ step295:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step295
+	JNE          step323
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap294
-	JMP          summed288
+	JNE          tap322
+	JMP          summed316
 
-skip293:
+skip321:
 	CMPQ 32(SP), $8
-	JNE  skip296
+	JNE  skip324
 
-tap297:
+tap325:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step298:
+step326:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4254,19 +4841,19 @@ step298:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step298
+	JNE          step326
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap297
-	JMP          summed288
+	JNE          tap325
+	JMP          summed316
 
-skip296:
-tap299:
+skip324:
+tap327:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step300:
+step328:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4283,22 +4870,22 @@ step300:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step300
+	JNE          step328
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap299
-	JMP          summed288
+	JNE          tap327
+	JMP          summed316
 
-skip289:
+skip317:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip301
+	JNE  skip329
 
-tap302:
+tap330:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step303:
+step331:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -4313,24 +4900,24 @@ step303:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step303
+	JNE         step331
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap302
-	JMP         summed288
+	JNE         tap330
+	JMP         summed316
 
-skip301:
+skip329:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip304
+	JNE  skip332
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip305
+	JNE  skip333
 
-tap306:
+tap334:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step307:
+step335:
 	VBROADCASTSS (BX), Y12
 	VCVTPH2PS    (R8)(AX*1), Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -4345,22 +4932,22 @@ step307:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step307
+	JNE          step335
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap306
-	JMP          summed288
+	JNE          tap334
+	JMP          summed316
 
-skip305:
+skip333:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip308
+	JNE  skip336
 
-tap309:
+tap337:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step310:
+step338:
 	VBROADCASTSS (BX), Y12
 	VPMOVZXWD    (R8)(AX*1), Y14
 	VPSLLD       $16, Y14, Y14
@@ -4380,19 +4967,19 @@ step310:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step310
+	JNE          step338
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap309
-	JMP          summed288
+	JNE          tap337
+	JMP          summed316
 
-skip308:
-tap311:
+skip336:
+tap339:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step312:
+step340:
 	VBROADCASTSS (BX), Y12
 	VMASKMOVPS   (R8)(AX*1), Y15, Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -4407,14 +4994,14 @@ step312:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step312
+	JNE          step340
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap311
-	JMP          summed288
+	JNE          tap339
+	JMP          summed316
 
-skip304:
+skip332:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -4422,11 +5009,11 @@ skip304:
 	VMOVAPS      Y14, Y3
 	VMOVAPS      Y14, Y4
 
-tap313:
+tap341:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step314:
+step342:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -4450,26 +5037,40 @@ step314:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step314
+	JNE        step342
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap313
+	JNE        tap341
 
-summed288:
+summed316:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished343
 
-next316:
-	CMPQ       DX, 24(SP)
-	JEQ        finished315
+next344:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip345
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	VMAXPS       Y1, Y14, Y1
+	VMAXPS       Y2, Y14, Y2
+	VMAXPS       Y3, Y14, Y3
+	VMAXPS       Y4, Y14, Y4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next344
+	JMP          finished343
+
+skip345:
+	CMPQ       CX, $const_Add
+	JNE        skip346
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip317
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4486,49 +5087,51 @@ next316:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y4, Y4
-	JMP        next316
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next344
+	JMP        finished343
 
-skip317:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip318
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y4, Y14, Y4
-	JMP          next316
+skip346:
+	CMPQ        CX, $const_Affine
+	JNE         skip347
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPS  (AX)(CX*4), Y15, Y12
+	VMASKMOVPS  (BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y0
+	VFMADD213PS Y14, Y12, Y1
+	VFMADD213PS Y14, Y12, Y2
+	VFMADD213PS Y14, Y12, Y3
+	VFMADD213PS Y14, Y12, Y4
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next344
+	JMP         finished343
 
-skip318:
+skip347:
 	CMPQ         CX, $const_AtMost
-	JNE          skip319
+	JNE          skip348
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y4, Y14, Y4
-	JMP          next316
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next344
+	JMP          finished343
 
-skip319:
+skip348:
 	CMPQ       CX, $const_Mul
-	JNE        skip320
+	JNE        skip349
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4545,49 +5148,70 @@ skip319:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y4, Y4
-	JMP        next316
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next344
+	JMP        finished343
 
-skip320:
+skip349:
 	CMPQ         CX, $const_Shift
-	JNE          skip321
+	JNE          skip350
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
+	VADDPS       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y1, Y14, Y1
+	VADDPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y2, Y14, Y2
+	VADDPS       Y14, Y2, Y2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y3, Y14, Y3
+	VADDPS       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y4, Y14, Y4
-	JMP          next316
+	VADDPS       Y14, Y4, Y4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next344
+	JMP          finished343
 
-skip321:
+skip350:
 	CMPQ         CX, $const_Scale
-	JNE          skip322
+	JNE          skip351
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
+	VMULPS       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y1, Y14, Y1
+	VMULPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y2, Y14, Y2
+	VMULPS       Y14, Y2, Y2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y3, Y14, Y3
+	VMULPS       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y4, Y14, Y4
-	JMP          next316
+	VMULPS       Y14, Y4, Y4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next344
+	JMP          finished343
 
-skip322:
+skip351:
 	CMPQ         CX, $const_Divide
-	JNE          skip323
+	JNE          skip352
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -4602,11 +5226,18 @@ skip322:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y4, Y4
-	JMP          next316
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next344
+	JMP          finished343
 
-skip323:
+skip352:
 	CMPQ       CX, $const_Div
-	JNE        skip324
+	JNE        skip353
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4623,9 +5254,18 @@ skip323:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VDIVPS     Y14, Y4, Y4
-	JMP        next316
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next344
+	JMP        finished343
 
-skip324:
+skip353:
+	CMPQ       CX, $const_Max
+	JNE        skip354
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4652,14 +5292,34 @@ skip324:
 	VMAXPS     Y4, Y14, Y4
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y4, Y4
-	JMP        next316
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next344
+	JMP        finished343
 
-finished315:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip354:
+finished343:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip356
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y3, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	JMP     stored355
+
+skip356:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -4671,18 +5331,20 @@ finished315:
 	VMASKMOVPS Y3, Y15, (AX)
 	ADDQ       BX, AX
 	VMASKMOVPS Y4, Y15, (AX)
-	ADDQ       $5, (SP)
-	JMP        rows244
 
-fewer285:
+stored355:
+	ADDQ $5, (SP)
+	JMP  rows268
+
+fewer313:
 	CMPQ CX, $4
-	JLT  fewer325
+	JLT  fewer357
 
 	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided326
+	JEQ  strided358
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -4692,9 +5354,9 @@ fewer285:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found327
+	JMP  found359
 
-strided326:
+strided358:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -4702,7 +5364,7 @@ strided326:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found327:
+found359:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -4710,17 +5372,17 @@ found327:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed328
+	JEQ    summed360
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip329
+	JNE    skip361
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip330
+	JNE    skip362
 
-tap331:
+tap363:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step332:
+step364:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4735,22 +5397,22 @@ step332:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step332
+	JNE          step364
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap331
-	JMP          summed328
+	JNE          tap363
+	JMP          summed360
 
-skip330:
+skip362:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip333
+	JNE  skip365
 
-tap334:
+tap366:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step335:
+step367:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -4766,22 +5428,22 @@ step335:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step335
+	JNE          step367
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap334
-	JMP          summed328
+	JNE          tap366
+	JMP          summed360
 
-skip333:
+skip365:
 	CMPQ 32(SP), $8
-	JNE  skip336
+	JNE  skip368
 
-tap337:
+tap369:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step338:
+step370:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4796,19 +5458,19 @@ step338:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step338
+	JNE          step370
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap337
-	JMP          summed328
+	JNE          tap369
+	JMP          summed360
 
-skip336:
-tap339:
+skip368:
+tap371:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step340:
+step372:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4823,22 +5485,22 @@ step340:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step340
+	JNE          step372
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap339
-	JMP          summed328
+	JNE          tap371
+	JMP          summed360
 
-skip329:
+skip361:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip341
+	JNE  skip373
 
-tap342:
+tap374:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step343:
+step375:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -4851,24 +5513,24 @@ step343:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step343
+	JNE         step375
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap342
-	JMP         summed328
+	JNE         tap374
+	JMP         summed360
 
-skip341:
+skip373:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip344
+	JNE  skip376
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip345
+	JNE  skip377
 
-tap346:
+tap378:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step347:
+step379:
 	VBROADCASTSS (BX), Y12
 	VCVTPH2PS    (R8)(AX*1), Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -4881,22 +5543,22 @@ step347:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step347
+	JNE          step379
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap346
-	JMP          summed328
+	JNE          tap378
+	JMP          summed360
 
-skip345:
+skip377:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip348
+	JNE  skip380
 
-tap349:
+tap381:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step350:
+step382:
 	VBROADCASTSS (BX), Y12
 	VPMOVZXWD    (R8)(AX*1), Y14
 	VPSLLD       $16, Y14, Y14
@@ -4913,19 +5575,19 @@ step350:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step350
+	JNE          step382
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap349
-	JMP          summed328
+	JNE          tap381
+	JMP          summed360
 
-skip348:
-tap351:
+skip380:
+tap383:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step352:
+step384:
 	VBROADCASTSS (BX), Y12
 	VMASKMOVPS   (R8)(AX*1), Y15, Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -4938,25 +5600,25 @@ step352:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step352
+	JNE          step384
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap351
-	JMP          summed328
+	JNE          tap383
+	JMP          summed360
 
-skip344:
+skip376:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 	VMOVAPS      Y14, Y3
 
-tap353:
+tap385:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step354:
+step386:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -4976,26 +5638,39 @@ step354:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step354
+	JNE        step386
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap353
+	JNE        tap385
 
-summed328:
+summed360:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished387
 
-next356:
-	CMPQ       DX, 24(SP)
-	JEQ        finished355
+next388:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip389
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	VMAXPS       Y1, Y14, Y1
+	VMAXPS       Y2, Y14, Y2
+	VMAXPS       Y3, Y14, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next388
+	JMP          finished387
+
+skip389:
+	CMPQ       CX, $const_Add
+	JNE        skip390
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip357
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5009,43 +5684,49 @@ next356:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y3, Y3
-	JMP        next356
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next388
+	JMP        finished387
 
-skip357:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip358
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y3, Y14, Y3
-	JMP          next356
+skip390:
+	CMPQ        CX, $const_Affine
+	JNE         skip391
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPS  (AX)(CX*4), Y15, Y12
+	VMASKMOVPS  (BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y0
+	VFMADD213PS Y14, Y12, Y1
+	VFMADD213PS Y14, Y12, Y2
+	VFMADD213PS Y14, Y12, Y3
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next388
+	JMP         finished387
 
-skip358:
+skip391:
 	CMPQ         CX, $const_AtMost
-	JNE          skip359
+	JNE          skip392
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y3, Y14, Y3
-	JMP          next356
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next388
+	JMP          finished387
 
-skip359:
+skip392:
 	CMPQ       CX, $const_Mul
-	JNE        skip360
+	JNE        skip393
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5059,43 +5740,64 @@ skip359:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y3, Y3
-	JMP        next356
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next388
+	JMP        finished387
 
-skip360:
+skip393:
 	CMPQ         CX, $const_Shift
-	JNE          skip361
+	JNE          skip394
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
+	VADDPS       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y1, Y14, Y1
+	VADDPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y2, Y14, Y2
+	VADDPS       Y14, Y2, Y2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y3, Y14, Y3
-	JMP          next356
+	VADDPS       Y14, Y3, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next388
+	JMP          finished387
 
-skip361:
+skip394:
 	CMPQ         CX, $const_Scale
-	JNE          skip362
+	JNE          skip395
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
+	VMULPS       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y1, Y14, Y1
+	VMULPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y2, Y14, Y2
+	VMULPS       Y14, Y2, Y2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y3, Y14, Y3
-	JMP          next356
+	VMULPS       Y14, Y3, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next388
+	JMP          finished387
 
-skip362:
+skip395:
 	CMPQ         CX, $const_Divide
-	JNE          skip363
+	JNE          skip396
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -5107,11 +5809,18 @@ skip362:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y3, Y3
-	JMP          next356
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next388
+	JMP          finished387
 
-skip363:
+skip396:
 	CMPQ       CX, $const_Div
-	JNE        skip364
+	JNE        skip397
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5125,9 +5834,18 @@ skip363:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VDIVPS     Y14, Y3, Y3
-	JMP        next356
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next388
+	JMP        finished387
 
-skip364:
+skip397:
+	CMPQ       CX, $const_Max
+	JNE        skip398
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5149,14 +5867,32 @@ skip364:
 	VMAXPS     Y3, Y14, Y3
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y3, Y3
-	JMP        next356
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next388
+	JMP        finished387
 
-finished355:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip398:
+finished387:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip400
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y3, (AX)
+	JMP     stored399
+
+skip400:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -5166,18 +5902,20 @@ finished355:
 	VMASKMOVPS Y2, Y15, (AX)
 	ADDQ       BX, AX
 	VMASKMOVPS Y3, Y15, (AX)
-	ADDQ       $4, (SP)
-	JMP        rows244
 
-fewer325:
+stored399:
+	ADDQ $4, (SP)
+	JMP  rows268
+
+fewer357:
 	CMPQ CX, $3
-	JLT  fewer365
+	JLT  fewer401
 
 	// 3 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided366
+	JEQ  strided402
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -5185,33 +5923,33 @@ fewer325:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found367
+	JMP  found403
 
-strided366:
+strided402:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found367:
+found403:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed368
+	JEQ    summed404
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip369
+	JNE    skip405
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip370
+	JNE    skip406
 
-tap371:
+tap407:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step372:
+step408:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -5224,22 +5962,22 @@ step372:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step372
+	JNE          step408
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap371
-	JMP          summed368
+	JNE          tap407
+	JMP          summed404
 
-skip370:
+skip406:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip373
+	JNE  skip409
 
-tap374:
+tap410:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step375:
+step411:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -5253,22 +5991,22 @@ step375:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step375
+	JNE          step411
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap374
-	JMP          summed368
+	JNE          tap410
+	JMP          summed404
 
-skip373:
+skip409:
 	CMPQ 32(SP), $8
-	JNE  skip376
+	JNE  skip412
 
-tap377:
+tap413:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step378:
+step414:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -5281,19 +6019,19 @@ step378:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step378
+	JNE          step414
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap377
-	JMP          summed368
+	JNE          tap413
+	JMP          summed404
 
-skip376:
-tap379:
+skip412:
+tap415:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step380:
+step416:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -5306,22 +6044,22 @@ step380:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step380
+	JNE          step416
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap379
-	JMP          summed368
+	JNE          tap415
+	JMP          summed404
 
-skip369:
+skip405:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip381
+	JNE  skip417
 
-tap382:
+tap418:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step383:
+step419:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -5332,24 +6070,24 @@ step383:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step383
+	JNE         step419
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap382
-	JMP         summed368
+	JNE         tap418
+	JMP         summed404
 
-skip381:
+skip417:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip384
+	JNE  skip420
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip385
+	JNE  skip421
 
-tap386:
+tap422:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step387:
+step423:
 	VBROADCASTSS (BX), Y12
 	VCVTPH2PS    (R8)(AX*1), Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -5360,22 +6098,22 @@ step387:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step387
+	JNE          step423
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap386
-	JMP          summed368
+	JNE          tap422
+	JMP          summed404
 
-skip385:
+skip421:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip388
+	JNE  skip424
 
-tap389:
+tap425:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step390:
+step426:
 	VBROADCASTSS (BX), Y12
 	VPMOVZXWD    (R8)(AX*1), Y14
 	VPSLLD       $16, Y14, Y14
@@ -5389,19 +6127,19 @@ step390:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step390
+	JNE          step426
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap389
-	JMP          summed368
+	JNE          tap425
+	JMP          summed404
 
-skip388:
-tap391:
+skip424:
+tap427:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step392:
+step428:
 	VBROADCASTSS (BX), Y12
 	VMASKMOVPS   (R8)(AX*1), Y15, Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -5412,24 +6150,24 @@ step392:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step392
+	JNE          step428
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap391
-	JMP          summed368
+	JNE          tap427
+	JMP          summed404
 
-skip384:
+skip420:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 
-tap393:
+tap429:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step394:
+step430:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -5445,26 +6183,38 @@ step394:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step394
+	JNE        step430
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap393
+	JNE        tap429
 
-summed368:
+summed404:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished431
 
-next396:
-	CMPQ       DX, 24(SP)
-	JEQ        finished395
+next432:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip433
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	VMAXPS       Y1, Y14, Y1
+	VMAXPS       Y2, Y14, Y2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next432
+	JMP          finished431
+
+skip433:
+	CMPQ       CX, $const_Add
+	JNE        skip434
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip397
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5475,37 +6225,47 @@ next396:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y2, Y2
-	JMP        next396
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next432
+	JMP        finished431
 
-skip397:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip398
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y2, Y14, Y2
-	JMP          next396
+skip434:
+	CMPQ        CX, $const_Affine
+	JNE         skip435
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPS  (AX)(CX*4), Y15, Y12
+	VMASKMOVPS  (BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y0
+	VFMADD213PS Y14, Y12, Y1
+	VFMADD213PS Y14, Y12, Y2
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next432
+	JMP         finished431
 
-skip398:
+skip435:
 	CMPQ         CX, $const_AtMost
-	JNE          skip399
+	JNE          skip436
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
-	JMP          next396
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next432
+	JMP          finished431
 
-skip399:
+skip436:
 	CMPQ       CX, $const_Mul
-	JNE        skip400
+	JNE        skip437
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5516,37 +6276,58 @@ skip399:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y2, Y2
-	JMP        next396
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next432
+	JMP        finished431
 
-skip400:
+skip437:
 	CMPQ         CX, $const_Shift
-	JNE          skip401
+	JNE          skip438
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
+	VADDPS       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y1, Y14, Y1
+	VADDPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VADDPS       Y2, Y14, Y2
-	JMP          next396
+	VADDPS       Y14, Y2, Y2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next432
+	JMP          finished431
 
-skip401:
+skip438:
 	CMPQ         CX, $const_Scale
-	JNE          skip402
+	JNE          skip439
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
+	VMULPS       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y1, Y14, Y1
+	VMULPS       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y2, Y14, Y2
-	JMP          next396
+	VMULPS       Y14, Y2, Y2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next432
+	JMP          finished431
 
-skip402:
+skip439:
 	CMPQ         CX, $const_Divide
-	JNE          skip403
+	JNE          skip440
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -5555,11 +6336,18 @@ skip402:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y2, Y2
-	JMP          next396
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next432
+	JMP          finished431
 
-skip403:
+skip440:
 	CMPQ       CX, $const_Div
-	JNE        skip404
+	JNE        skip441
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5570,9 +6358,18 @@ skip403:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VDIVPS     Y14, Y2, Y2
-	JMP        next396
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next432
+	JMP        finished431
 
-skip404:
+skip441:
+	CMPQ       CX, $const_Max
+	JNE        skip442
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5589,14 +6386,30 @@ skip404:
 	VMAXPS     Y2, Y14, Y2
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y2, Y2
-	JMP        next396
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next432
+	JMP        finished431
 
-finished395:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip442:
+finished431:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip444
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	JMP     stored443
+
+skip444:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -5604,395 +6417,16 @@ finished395:
 	VMASKMOVPS Y1, Y15, (AX)
 	ADDQ       BX, AX
 	VMASKMOVPS Y2, Y15, (AX)
-	ADDQ       $3, (SP)
-	JMP        rows244
 
-fewer365:
+stored443:
+	ADDQ $3, (SP)
+	JMP  rows268
+
+fewer401:
 	CMPQ CX, $2
-	JLT  fewer405
-
-	// 2 rows by 1 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided406
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	JMP  found407
-
-strided406:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-
-found407:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed408
-	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip409
-	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip410
-
-tap411:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step412:
-	VCVTPH2PS    (BX), Y12
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y1
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step412
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap411
-	JMP          summed408
-
-skip410:
-	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip413
-
-tap414:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step415:
-	VPMOVZXWD    (BX), Y12
-	VPSLLD       $16, Y12, Y12
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y1
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step415
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap414
-	JMP          summed408
-
-skip413:
-	CMPQ 32(SP), $8
-	JNE  skip416
-
-tap417:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step418:
-	VMOVUPS      (BX), Y12
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y1
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step418
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap417
-	JMP          summed408
-
-skip416:
-tap419:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step420:
-	VMASKMOVPS   (BX), Y15, Y12
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y1
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step420
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap419
-	JMP          summed408
-
-skip409:
-	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip421
-
-tap422:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step423:
-	VMASKMOVPS  (BX), Y15, Y12
-	VMASKMOVPS  (R8)(AX*1), Y15, Y14
-	VFMADD231PS Y14, Y12, Y0
-	VMASKMOVPS  (R9)(AX*1), Y15, Y14
-	VFMADD231PS Y14, Y12, Y1
-	ADDQ        R14, AX
-	ADDQ        R15, BX
-	DECQ        CX
-	JNE         step423
-	ADDQ        Tile_BSkip+0(DI), BX
-	ADDQ        $8, DX
-	CMPQ        DX, 16(SP)
-	JNE         tap422
-	JMP         summed408
-
-skip421:
-	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip424
-	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip425
-
-tap426:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step427:
-	VBROADCASTSS (BX), Y12
-	VCVTPH2PS    (R8)(AX*1), Y14
-	VFMADD231PS  Y14, Y12, Y0
-	VCVTPH2PS    (R9)(AX*1), Y14
-	VFMADD231PS  Y14, Y12, Y1
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step427
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap426
-	JMP          summed408
-
-skip425:
-	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip428
-
-tap429:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step430:
-	VBROADCASTSS (BX), Y12
-	VPMOVZXWD    (R8)(AX*1), Y14
-	VPSLLD       $16, Y14, Y14
-	VFMADD231PS  Y14, Y12, Y0
-	VPMOVZXWD    (R9)(AX*1), Y14
-	VPSLLD       $16, Y14, Y14
-	VFMADD231PS  Y14, Y12, Y1
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step430
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap429
-	JMP          summed408
-
-skip428:
-tap431:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step432:
-	VBROADCASTSS (BX), Y12
-	VMASKMOVPS   (R8)(AX*1), Y15, Y14
-	VFMADD231PS  Y14, Y12, Y0
-	VMASKMOVPS   (R9)(AX*1), Y15, Y14
-	VFMADD231PS  Y14, Y12, Y1
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step432
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap431
-	JMP          summed408
-
-skip424:
-	VBROADCASTSS (BX), Y14
-	VMOVAPS      Y14, Y0
-	VMOVAPS      Y14, Y1
-
-tap433:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step434:
-	VMASKMOVPS (R8)(AX*1), Y15, Y14
-	VMAXPS     Y0, Y14, Y0
-	VCMPPS     $3, Y14, Y14, Y14
-	VORPS      Y14, Y0, Y0
-	VMASKMOVPS (R9)(AX*1), Y15, Y14
-	VMAXPS     Y1, Y14, Y1
-	VCMPPS     $3, Y14, Y14, Y14
-	VORPS      Y14, Y1, Y1
-	ADDQ       R14, AX
-	ADDQ       R15, BX
-	DECQ       CX
-	JNE        step434
-	ADDQ       Tile_BSkip+0(DI), BX
-	ADDQ       $8, DX
-	CMPQ       DX, 16(SP)
-	JNE        tap433
-
-summed408:
-	MOVQ Tile_Steps+0(DI), DX
-
-next436:
-	CMPQ       DX, 24(SP)
-	JEQ        finished435
-	MOVQ       Step_Row+0(DX), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip437
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*4), AX
-	VMASKMOVPS (AX), Y15, Y14
-	VADDPS     Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPS (AX), Y15, Y14
-	VADDPS     Y14, Y1, Y1
-	JMP        next436
-
-skip437:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip438
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y1, Y14, Y1
-	JMP          next436
-
-skip438:
-	CMPQ         CX, $const_AtMost
-	JNE          skip439
-	VBROADCASTSS (AX), Y14
-	VMINPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMINPS       Y1, Y14, Y1
-	JMP          next436
-
-skip439:
-	CMPQ       CX, $const_Mul
-	JNE        skip440
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*4), AX
-	VMASKMOVPS (AX), Y15, Y14
-	VMULPS     Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPS (AX), Y15, Y14
-	VMULPS     Y14, Y1, Y1
-	JMP        next436
-
-skip440:
-	CMPQ         CX, $const_Shift
-	JNE          skip441
-	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VADDPS       Y1, Y14, Y1
-	JMP          next436
-
-skip441:
-	CMPQ         CX, $const_Scale
-	JNE          skip442
-	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VMULPS       Y1, Y14, Y1
-	JMP          next436
-
-skip442:
-	CMPQ         CX, $const_Divide
-	JNE          skip443
-	VBROADCASTSS (AX), Y14
-	VDIVPS       Y14, Y0, Y0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Y14
-	VDIVPS       Y14, Y1, Y1
-	JMP          next436
-
-skip443:
-	CMPQ       CX, $const_Div
-	JNE        skip444
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*4), AX
-	VMASKMOVPS (AX), Y15, Y14
-	VDIVPS     Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPS (AX), Y15, Y14
-	VDIVPS     Y14, Y1, Y1
-	JMP        next436
-
-skip444:
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*4), AX
-	VMASKMOVPS (AX), Y15, Y14
-	VMAXPS     Y0, Y14, Y0
-	VCMPPS     $3, Y14, Y14, Y14
-	VORPS      Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPS (AX), Y15, Y14
-	VMAXPS     Y1, Y14, Y1
-	VCMPPS     $3, Y14, Y14, Y14
-	VORPS      Y14, Y1, Y1
-	JMP        next436
-
-finished435:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*4), AX
-	VMASKMOVPS Y0, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPS Y1, Y15, (AX)
-	ADDQ       $2, (SP)
-	JMP        rows244
-
-fewer405:
-	CMPQ CX, $1
 	JLT  fewer445
 
-	// 1 rows by 1 vectors
+	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
@@ -6000,15 +6434,19 @@ fewer405:
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
 	JMP  found447
 
 strided446:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
 
 found447:
 	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
@@ -6028,6 +6466,8 @@ step452:
 	ADDQ         Tile_AheadStep+0(DI), SI
 	VBROADCASTSS (R8)(AX*1), Y14
 	VFMADD231PS  Y12, Y14, Y0
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y1
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -6053,6 +6493,8 @@ step455:
 	ADDQ         Tile_AheadStep+0(DI), SI
 	VBROADCASTSS (R8)(AX*1), Y14
 	VFMADD231PS  Y12, Y14, Y0
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y1
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -6077,6 +6519,8 @@ step458:
 	ADDQ         Tile_AheadStep+0(DI), SI
 	VBROADCASTSS (R8)(AX*1), Y14
 	VFMADD231PS  Y12, Y14, Y0
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y1
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -6098,6 +6542,8 @@ step460:
 	ADDQ         Tile_AheadStep+0(DI), SI
 	VBROADCASTSS (R8)(AX*1), Y14
 	VFMADD231PS  Y12, Y14, Y0
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y1
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -6120,6 +6566,8 @@ step463:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
+	VMASKMOVPS  (R9)(AX*1), Y15, Y14
+	VFMADD231PS Y14, Y12, Y1
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
@@ -6144,6 +6592,8 @@ step467:
 	VBROADCASTSS (BX), Y12
 	VCVTPH2PS    (R8)(AX*1), Y14
 	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    (R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -6167,6 +6617,9 @@ step470:
 	VPMOVZXWD    (R8)(AX*1), Y14
 	VPSLLD       $16, Y14, Y14
 	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    (R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -6186,6 +6639,8 @@ step472:
 	VBROADCASTSS (BX), Y12
 	VMASKMOVPS   (R8)(AX*1), Y15, Y14
 	VFMADD231PS  Y14, Y12, Y0
+	VMASKMOVPS   (R9)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -6199,6 +6654,7 @@ step472:
 skip464:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
+	VMOVAPS      Y14, Y1
 
 tap473:
 	MOVQ (DX), AX
@@ -6209,6 +6665,10 @@ step474:
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y0, Y0
+	VMASKMOVPS (R9)(AX*1), Y15, Y14
+	VMAXPS     Y1, Y14, Y1
+	VCMPPS     $3, Y14, Y14, Y14
+	VORPS      Y14, Y1, Y1
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
@@ -6220,103 +6680,615 @@ step474:
 
 summed448:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished475
 
 next476:
-	CMPQ       DX, 24(SP)
-	JEQ        finished475
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip477
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	VMAXPS       Y1, Y14, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next476
+	JMP          finished475
+
+skip477:
+	CMPQ       CX, $const_Add
+	JNE        skip478
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip477
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y0, Y0
-	JMP        next476
-
-skip477:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip478
-	VBROADCASTSS (AX), Y14
-	VMAXPS       Y0, Y14, Y0
-	JMP          next476
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VADDPS     Y14, Y1, Y1
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next476
+	JMP        finished475
 
 skip478:
-	CMPQ         CX, $const_AtMost
-	JNE          skip479
-	VBROADCASTSS (AX), Y14
-	VMINPS       Y0, Y14, Y0
-	JMP          next476
+	CMPQ        CX, $const_Affine
+	JNE         skip479
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPS  (AX)(CX*4), Y15, Y12
+	VMASKMOVPS  (BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y0
+	VFMADD213PS Y14, Y12, Y1
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next476
+	JMP         finished475
 
 skip479:
+	CMPQ         CX, $const_AtMost
+	JNE          skip480
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMINPS       Y0, Y14, Y0
+	VMINPS       Y1, Y14, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next476
+	JMP          finished475
+
+skip480:
 	CMPQ       CX, $const_Mul
-	JNE        skip480
+	JNE        skip481
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y0, Y0
-	JMP        next476
-
-skip480:
-	CMPQ         CX, $const_Shift
-	JNE          skip481
-	VBROADCASTSS (AX), Y14
-	VADDPS       Y0, Y14, Y0
-	JMP          next476
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VMULPS     Y14, Y1, Y1
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next476
+	JMP        finished475
 
 skip481:
-	CMPQ         CX, $const_Scale
+	CMPQ         CX, $const_Shift
 	JNE          skip482
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VMULPS       Y0, Y14, Y0
-	JMP          next476
+	VADDPS       Y14, Y0, Y0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Y14
+	VADDPS       Y14, Y1, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next476
+	JMP          finished475
 
 skip482:
-	CMPQ         CX, $const_Divide
+	CMPQ         CX, $const_Scale
 	JNE          skip483
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Y14
-	VDIVPS       Y14, Y0, Y0
-	JMP          next476
+	VMULPS       Y14, Y0, Y0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Y14
+	VMULPS       Y14, Y1, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next476
+	JMP          finished475
 
 skip483:
+	CMPQ         CX, $const_Divide
+	JNE          skip484
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VDIVPS       Y14, Y0, Y0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Y14
+	VDIVPS       Y14, Y1, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next476
+	JMP          finished475
+
+skip484:
 	CMPQ       CX, $const_Div
-	JNE        skip484
+	JNE        skip485
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VDIVPS     Y14, Y0, Y0
-	JMP        next476
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next476
+	JMP        finished475
 
-skip484:
+skip485:
+	CMPQ       CX, $const_Max
+	JNE        skip486
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y0, Y0
-	JMP        next476
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VMAXPS     Y1, Y14, Y1
+	VCMPPS     $3, Y14, Y14, Y14
+	VORPS      Y14, Y1, Y1
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next476
+	JMP        finished475
 
+skip486:
 finished475:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip488
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y1, (AX)
+	JMP     stored487
+
+skip488:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
-	ADDQ       $1, (SP)
-	JMP        rows244
+	ADDQ       BX, AX
+	VMASKMOVPS Y1, Y15, (AX)
+
+stored487:
+	ADDQ $2, (SP)
+	JMP  rows268
 
 fewer445:
+	CMPQ CX, $1
+	JLT  fewer489
+
+	// 1 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided490
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found491
+
+strided490:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found491:
+	VXORPS Y0, Y0, Y0
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed492
+	CMPQ   Tile_Mode+0(DI), $const_Product
+	JNE    skip493
+	CMPQ   Tile_Format+0(DI), $const_float16
+	JNE    skip494
+
+tap495:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step496:
+	VCVTPH2PS    (BX), Y12
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step496
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap495
+	JMP          summed492
+
+skip494:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip497
+
+tap498:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step499:
+	VPMOVZXWD    (BX), Y12
+	VPSLLD       $16, Y12, Y12
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step499
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap498
+	JMP          summed492
+
+skip497:
+	CMPQ 32(SP), $8
+	JNE  skip500
+
+tap501:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step502:
+	VMOVUPS      (BX), Y12
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step502
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap501
+	JMP          summed492
+
+skip500:
+tap503:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step504:
+	VMASKMOVPS   (BX), Y15, Y12
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step504
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap503
+	JMP          summed492
+
+skip493:
+	CMPQ Tile_Mode+0(DI), $const_Lanewise
+	JNE  skip505
+
+tap506:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step507:
+	VMASKMOVPS  (BX), Y15, Y12
+	VMASKMOVPS  (R8)(AX*1), Y15, Y14
+	VFMADD231PS Y14, Y12, Y0
+	ADDQ        R14, AX
+	ADDQ        R15, BX
+	DECQ        CX
+	JNE         step507
+	ADDQ        Tile_BSkip+0(DI), BX
+	ADDQ        $8, DX
+	CMPQ        DX, 16(SP)
+	JNE         tap506
+	JMP         summed492
+
+skip505:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip508
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip509
+
+tap510:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step511:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step511
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap510
+	JMP          summed492
+
+skip509:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip512
+
+tap513:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step514:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step514
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap513
+	JMP          summed492
+
+skip512:
+tap515:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step516:
+	VBROADCASTSS (BX), Y12
+	VMASKMOVPS   (R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step516
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap515
+	JMP          summed492
+
+skip508:
+	VBROADCASTSS (BX), Y14
+	VMOVAPS      Y14, Y0
+
+tap517:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step518:
+	VMASKMOVPS (R8)(AX*1), Y15, Y14
+	VMAXPS     Y0, Y14, Y0
+	VCMPPS     $3, Y14, Y14, Y14
+	VORPS      Y14, Y0, Y0
+	ADDQ       R14, AX
+	ADDQ       R15, BX
+	DECQ       CX
+	JNE        step518
+	ADDQ       Tile_BSkip+0(DI), BX
+	ADDQ       $8, DX
+	CMPQ       DX, 16(SP)
+	JNE        tap517
+
+summed492:
+	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished519
+
+next520:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip521
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMAXPS       Y0, Y14, Y0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next520
+	JMP          finished519
+
+skip521:
+	CMPQ       CX, $const_Add
+	JNE        skip522
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VADDPS     Y14, Y0, Y0
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next520
+	JMP        finished519
+
+skip522:
+	CMPQ        CX, $const_Affine
+	JNE         skip523
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPS  (AX)(CX*4), Y15, Y12
+	VMASKMOVPS  (BX)(CX*4), Y15, Y14
+	VFMADD213PS Y14, Y12, Y0
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next520
+	JMP         finished519
+
+skip523:
+	CMPQ         CX, $const_AtMost
+	JNE          skip524
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMINPS       Y0, Y14, Y0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next520
+	JMP          finished519
+
+skip524:
+	CMPQ       CX, $const_Mul
+	JNE        skip525
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VMULPS     Y14, Y0, Y0
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next520
+	JMP        finished519
+
+skip525:
+	CMPQ         CX, $const_Shift
+	JNE          skip526
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VADDPS       Y14, Y0, Y0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next520
+	JMP          finished519
+
+skip526:
+	CMPQ         CX, $const_Scale
+	JNE          skip527
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VMULPS       Y14, Y0, Y0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next520
+	JMP          finished519
+
+skip527:
+	CMPQ         CX, $const_Divide
+	JNE          skip528
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Y14
+	VDIVPS       Y14, Y0, Y0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next520
+	JMP          finished519
+
+skip528:
+	CMPQ       CX, $const_Div
+	JNE        skip529
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y0, Y0
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next520
+	JMP        finished519
+
+skip529:
+	CMPQ       CX, $const_Max
+	JNE        skip530
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VMAXPS     Y0, Y14, Y0
+	VCMPPS     $3, Y14, Y14, Y14
+	VORPS      Y14, Y0, Y0
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next520
+	JMP        finished519
+
+skip530:
+finished519:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip532
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	JMP     stored531
+
+skip532:
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS Y0, Y15, (AX)
+
+stored531:
+	ADDQ $1, (SP)
+	JMP  rows268
+
+fewer489:
 	VZEROUPPER
 	RET
 
-skip243:
+skip267:
 	VZEROUPPER
 	RET
 
@@ -6744,6 +7716,1208 @@ summed26:
 
 done24:
 skip19:
+	VZEROUPPER
+	RET
+
+// func lineFloat32AVX2(args *Line)
+TEXT ·lineFloat32AVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ Line_AStep+0(DI), R14
+	MOVQ Line_CRow+0(DI), R15
+	MOVQ Line_Cols+0(DI), R13
+	MOVQ Line_Ahead+0(DI), SI
+	XORQ R12, R12
+	CMPQ Line_Height+0(DI), $1
+	JNE  skip1
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip2
+
+vector5:
+	CMPQ        R13, $8
+	JLT         ragged3
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip6
+	VMOVUPS     (R8)(AX*1), Y12
+	VFMADD231PS Y12, Y0, Y9
+
+skip6:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMOVUPS     (R8)(AX*1), Y12
+	VFMADD231PS Y12, Y1, Y10
+	VFMADD231PS Y12, Y0, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last8
+
+place9:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y1, Y10
+	VFMADD231PS  Y12, Y0, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place9
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored7
+
+last8:
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+
+stored7:
+	ADDQ $32, R12
+	SUBQ $8, R13
+	JNE  vector5
+	JMP  done4
+
+ragged3:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*4), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPS  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip10
+	VMASKMOVPS  (R8)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y0, Y9
+
+skip10:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMASKMOVPS  (R8)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y1, Y10
+	VFMADD231PS Y12, Y0, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last12
+
+place13:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y1, Y10
+	VFMADD231PS  Y12, Y0, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place13
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored11
+
+last12:
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored11:
+done4:
+skip2:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip14
+
+vector17:
+	CMPQ        R13, $8
+	JLT         ragged15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip18
+	VMOVUPS     (R8)(AX*1), Y12
+	VFMADD231PS Y12, Y0, Y9
+
+skip18:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last20
+
+place21:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y1, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y0, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place21
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored19
+
+last20:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y1, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+
+stored19:
+	ADDQ $32, R12
+	SUBQ $8, R13
+	JNE  vector17
+	JMP  done16
+
+ragged15:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*4), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPS  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip22
+	VMASKMOVPS  (R8)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y0, Y9
+
+skip22:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last24
+
+place25:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y1, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y0, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place25
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored23
+
+last24:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y1, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored23:
+done16:
+skip14:
+skip1:
+	CMPQ Line_Height+0(DI), $2
+	JNE  skip26
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip27
+
+vector30:
+	CMPQ        R13, $8
+	JLT         ragged28
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip31
+	VMOVUPS     (R8)(AX*1), Y12
+	VFMADD231PS Y12, Y0, Y9
+	VMOVUPS     (R9)(AX*1), Y12
+	VFMADD231PS Y12, Y3, Y9
+
+skip31:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMOVUPS     (R8)(AX*1), Y12
+	VFMADD231PS Y12, Y1, Y10
+	VFMADD231PS Y12, Y0, Y9
+	VMOVUPS     (R9)(AX*1), Y12
+	VFMADD231PS Y12, Y4, Y10
+	VFMADD231PS Y12, Y3, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last33
+
+place34:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y1, Y10
+	VFMADD231PS  Y12, Y0, Y9
+	VMOVUPS      (R9)(AX*1), Y12
+	VFMADD231PS  Y12, Y5, Y11
+	VFMADD231PS  Y12, Y4, Y10
+	VFMADD231PS  Y12, Y3, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place34
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored32
+
+last33:
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+
+stored32:
+	ADDQ $32, R12
+	SUBQ $8, R13
+	JNE  vector30
+	JMP  done29
+
+ragged28:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*4), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPS  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip35
+	VMASKMOVPS  (R8)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y0, Y9
+	VMASKMOVPS  (R9)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y3, Y9
+
+skip35:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMASKMOVPS  (R8)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y1, Y10
+	VFMADD231PS Y12, Y0, Y9
+	VMASKMOVPS  (R9)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y4, Y10
+	VFMADD231PS Y12, Y3, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last37
+
+place38:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y1, Y10
+	VFMADD231PS  Y12, Y0, Y9
+	VMASKMOVPS   (R9)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y5, Y11
+	VFMADD231PS  Y12, Y4, Y10
+	VFMADD231PS  Y12, Y3, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place38
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored36
+
+last37:
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored36:
+done29:
+skip27:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip39
+
+vector42:
+	CMPQ        R13, $8
+	JLT         ragged40
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip43
+	VMOVUPS     (R8)(AX*1), Y12
+	VFMADD231PS Y12, Y0, Y9
+	VMOVUPS     (R9)(AX*1), Y12
+	VFMADD231PS Y12, Y3, Y9
+
+skip43:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last45
+
+place46:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y1, Y10
+	VMOVUPS      (R9)(AX*1), Y12
+	VFMADD231PS  Y12, Y4, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y0, Y9
+	VMOVUPS      (R9)(AX*1), Y12
+	VFMADD231PS  Y12, Y5, Y11
+	VFMADD231PS  Y12, Y3, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place46
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored44
+
+last45:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y1, Y10
+	VMOVUPS      (R9)(AX*1), Y12
+	VFMADD231PS  Y12, Y4, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+
+stored44:
+	ADDQ $32, R12
+	SUBQ $8, R13
+	JNE  vector42
+	JMP  done41
+
+ragged40:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*4), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPS  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip47
+	VMASKMOVPS  (R8)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y0, Y9
+	VMASKMOVPS  (R9)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y3, Y9
+
+skip47:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last49
+
+place50:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y1, Y10
+	VMASKMOVPS   (R9)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y4, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y0, Y9
+	VMASKMOVPS   (R9)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y5, Y11
+	VFMADD231PS  Y12, Y3, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place50
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored48
+
+last49:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y1, Y10
+	VMASKMOVPS   (R9)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y4, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored48:
+done41:
+skip39:
+skip26:
+	CMPQ Line_Height+0(DI), $3
+	JNE  skip51
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip52
+
+vector55:
+	CMPQ        R13, $8
+	JLT         ragged53
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPS     (BX), Y6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip56
+	VMOVUPS     (R8)(AX*1), Y12
+	VFMADD231PS Y12, Y0, Y9
+	VMOVUPS     (R9)(AX*1), Y12
+	VFMADD231PS Y12, Y3, Y9
+	VMOVUPS     (R10)(AX*1), Y12
+	VFMADD231PS Y12, Y6, Y9
+
+skip56:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMOVUPS     (R8)(AX*1), Y12
+	VFMADD231PS Y12, Y1, Y10
+	VFMADD231PS Y12, Y0, Y9
+	VMOVUPS     (R9)(AX*1), Y12
+	VFMADD231PS Y12, Y4, Y10
+	VFMADD231PS Y12, Y3, Y9
+	VMOVUPS     (R10)(AX*1), Y12
+	VFMADD231PS Y12, Y7, Y10
+	VFMADD231PS Y12, Y6, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last58
+
+place59:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y1, Y10
+	VFMADD231PS  Y12, Y0, Y9
+	VMOVUPS      (R9)(AX*1), Y12
+	VFMADD231PS  Y12, Y5, Y11
+	VFMADD231PS  Y12, Y4, Y10
+	VFMADD231PS  Y12, Y3, Y9
+	VMOVUPS      (R10)(AX*1), Y12
+	VFMADD231PS  Y12, Y8, Y11
+	VFMADD231PS  Y12, Y7, Y10
+	VFMADD231PS  Y12, Y6, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place59
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored57
+
+last58:
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+
+stored57:
+	ADDQ $32, R12
+	SUBQ $8, R13
+	JNE  vector55
+	JMP  done54
+
+ragged53:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*4), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPS  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMASKMOVPS  (BX), Y15, Y6
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y7
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip60
+	VMASKMOVPS  (R8)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y0, Y9
+	VMASKMOVPS  (R9)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y3, Y9
+	VMASKMOVPS  (R10)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y6, Y9
+
+skip60:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMASKMOVPS  (R8)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y1, Y10
+	VFMADD231PS Y12, Y0, Y9
+	VMASKMOVPS  (R9)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y4, Y10
+	VFMADD231PS Y12, Y3, Y9
+	VMASKMOVPS  (R10)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y7, Y10
+	VFMADD231PS Y12, Y6, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last62
+
+place63:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y1, Y10
+	VFMADD231PS  Y12, Y0, Y9
+	VMASKMOVPS   (R9)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y5, Y11
+	VFMADD231PS  Y12, Y4, Y10
+	VFMADD231PS  Y12, Y3, Y9
+	VMASKMOVPS   (R10)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y8, Y11
+	VFMADD231PS  Y12, Y7, Y10
+	VFMADD231PS  Y12, Y6, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place63
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored61
+
+last62:
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored61:
+done54:
+skip52:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip64
+
+vector67:
+	CMPQ        R13, $8
+	JLT         ragged65
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPS     (BX), Y6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Y8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip68
+	VMOVUPS     (R8)(AX*1), Y12
+	VFMADD231PS Y12, Y0, Y9
+	VMOVUPS     (R9)(AX*1), Y12
+	VFMADD231PS Y12, Y3, Y9
+	VMOVUPS     (R10)(AX*1), Y12
+	VFMADD231PS Y12, Y6, Y9
+
+skip68:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last70
+
+place71:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y1, Y10
+	VMOVUPS      (R9)(AX*1), Y12
+	VFMADD231PS  Y12, Y4, Y10
+	VMOVUPS      (R10)(AX*1), Y12
+	VFMADD231PS  Y12, Y7, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y0, Y9
+	VMOVUPS      (R9)(AX*1), Y12
+	VFMADD231PS  Y12, Y5, Y11
+	VFMADD231PS  Y12, Y3, Y9
+	VMOVUPS      (R10)(AX*1), Y12
+	VFMADD231PS  Y12, Y8, Y11
+	VFMADD231PS  Y12, Y6, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place71
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored69
+
+last70:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPS      (R8)(AX*1), Y12
+	VFMADD231PS  Y12, Y1, Y10
+	VMOVUPS      (R9)(AX*1), Y12
+	VFMADD231PS  Y12, Y4, Y10
+	VMOVUPS      (R10)(AX*1), Y12
+	VFMADD231PS  Y12, Y7, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         R15, R11
+
+stored69:
+	ADDQ $32, R12
+	SUBQ $8, R13
+	JNE  vector67
+	JMP  done66
+
+ragged65:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*4), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPS  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPS  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMASKMOVPS  (BX), Y15, Y6
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y7
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPS  (BX), Y15, Y8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip72
+	VMASKMOVPS  (R8)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y0, Y9
+	VMASKMOVPS  (R9)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y3, Y9
+	VMASKMOVPS  (R10)(AX*1), Y15, Y12
+	VFMADD231PS Y12, Y6, Y9
+
+skip72:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last74
+
+place75:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y1, Y10
+	VMASKMOVPS   (R9)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y4, Y10
+	VMASKMOVPS   (R10)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y7, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y2, Y11
+	VFMADD231PS  Y12, Y0, Y9
+	VMASKMOVPS   (R9)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y5, Y11
+	VFMADD231PS  Y12, Y3, Y9
+	VMASKMOVPS   (R10)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y8, Y11
+	VFMADD231PS  Y12, Y6, Y9
+	ADDQ         R14, AX
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place75
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored73
+
+last74:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPS   (R8)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y1, Y10
+	VMASKMOVPS   (R9)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y4, Y10
+	VMASKMOVPS   (R10)(AX*1), Y15, Y12
+	VFMADD231PS  Y12, Y7, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PS  Y14, Y13, Y11
+	VBROADCASTSS Line_Bounds+0(DI), Y12
+	VMAXPS       Y11, Y12, Y11
+	VBROADCASTSS Line_Bounds+8(DI), Y12
+	VMINPS       Y11, Y12, Y11
+	VMASKMOVPS   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored73:
+done66:
+skip64:
+skip51:
 	VZEROUPPER
 	RET
 
@@ -7245,18 +9419,39 @@ step20:
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished21
 
 next22:
-	CMPQ       DX, 24(SP)
-	JEQ        finished21
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip23
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	VMAXPD       Y1, Y14, Y1
+	VMAXPD       Y2, Y14, Y2
+	VMAXPD       Y3, Y14, Y3
+	VMAXPD       Y4, Y14, Y4
+	VMAXPD       Y5, Y14, Y5
+	VMAXPD       Y6, Y14, Y6
+	VMAXPD       Y7, Y14, Y7
+	VMAXPD       Y8, Y14, Y8
+	VMAXPD       Y9, Y14, Y9
+	VMAXPD       Y10, Y14, Y10
+	VMAXPD       Y11, Y14, Y11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next22
+	JMP          finished21
+
+skip23:
+	CMPQ       CX, $const_Add
+	JNE        skip24
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip23
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
@@ -7282,67 +9477,67 @@ next22:
 	VADDPD     (AX), Y10, Y10
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y11, Y11
-	JMP        next22
-
-skip23:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip24
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	VMAXPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y2, Y14, Y2
-	VMAXPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y4, Y14, Y4
-	VMAXPD       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y6, Y14, Y6
-	VMAXPD       Y7, Y14, Y7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y8, Y14, Y8
-	VMAXPD       Y9, Y14, Y9
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y10, Y14, Y10
-	VMAXPD       Y11, Y14, Y11
-	JMP          next22
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next22
+	JMP        finished21
 
 skip24:
+	CMPQ        CX, $const_Affine
+	JNE         skip25
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Y12
+	VMOVUPD     (BX)(CX*8), Y14
+	VFMADD213PD Y14, Y12, Y0
+	VFMADD213PD Y14, Y12, Y2
+	VFMADD213PD Y14, Y12, Y4
+	VFMADD213PD Y14, Y12, Y6
+	VFMADD213PD Y14, Y12, Y8
+	VFMADD213PD Y14, Y12, Y10
+	VMASKMOVPD  32(AX)(CX*8), Y15, Y12
+	VMASKMOVPD  32(BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y1
+	VFMADD213PD Y14, Y12, Y3
+	VFMADD213PD Y14, Y12, Y5
+	VFMADD213PD Y14, Y12, Y7
+	VFMADD213PD Y14, Y12, Y9
+	VFMADD213PD Y14, Y12, Y11
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next22
+	JMP         finished21
+
+skip25:
 	CMPQ         CX, $const_AtMost
-	JNE          skip25
+	JNE          skip26
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y2, Y14, Y2
 	VMINPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y4, Y14, Y4
 	VMINPD       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y6, Y14, Y6
 	VMINPD       Y7, Y14, Y7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y8, Y14, Y8
 	VMINPD       Y9, Y14, Y9
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y10, Y14, Y10
 	VMINPD       Y11, Y14, Y11
-	JMP          next22
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next22
+	JMP          finished21
 
-skip25:
+skip26:
 	CMPQ       CX, $const_Mul
-	JNE        skip26
+	JNE        skip27
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
@@ -7368,67 +9563,88 @@ skip25:
 	VMULPD     (AX), Y10, Y10
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y11, Y11
-	JMP        next22
-
-skip26:
-	CMPQ         CX, $const_Shift
-	JNE          skip27
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
-	VADDPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y2, Y14, Y2
-	VADDPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y4, Y14, Y4
-	VADDPD       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y6, Y14, Y6
-	VADDPD       Y7, Y14, Y7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y8, Y14, Y8
-	VADDPD       Y9, Y14, Y9
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y10, Y14, Y10
-	VADDPD       Y11, Y14, Y11
-	JMP          next22
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next22
+	JMP        finished21
 
 skip27:
-	CMPQ         CX, $const_Scale
+	CMPQ         CX, $const_Shift
 	JNE          skip28
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
-	VMULPD       Y1, Y14, Y1
+	VADDPD       Y14, Y0, Y0
+	VADDPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y2, Y14, Y2
-	VMULPD       Y3, Y14, Y3
+	VADDPD       Y14, Y2, Y2
+	VADDPD       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y4, Y14, Y4
-	VMULPD       Y5, Y14, Y5
+	VADDPD       Y14, Y4, Y4
+	VADDPD       Y14, Y5, Y5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y6, Y14, Y6
-	VMULPD       Y7, Y14, Y7
+	VADDPD       Y14, Y6, Y6
+	VADDPD       Y14, Y7, Y7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y8, Y14, Y8
-	VMULPD       Y9, Y14, Y9
+	VADDPD       Y14, Y8, Y8
+	VADDPD       Y14, Y9, Y9
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y10, Y14, Y10
-	VMULPD       Y11, Y14, Y11
-	JMP          next22
+	VADDPD       Y14, Y10, Y10
+	VADDPD       Y14, Y11, Y11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next22
+	JMP          finished21
 
 skip28:
-	CMPQ         CX, $const_Divide
+	CMPQ         CX, $const_Scale
 	JNE          skip29
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y0, Y0
+	VMULPD       Y14, Y1, Y1
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y2, Y2
+	VMULPD       Y14, Y3, Y3
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y4, Y4
+	VMULPD       Y14, Y5, Y5
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y6, Y6
+	VMULPD       Y14, Y7, Y7
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y8, Y8
+	VMULPD       Y14, Y9, Y9
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y10, Y10
+	VMULPD       Y14, Y11, Y11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next22
+	JMP          finished21
+
+skip29:
+	CMPQ         CX, $const_Divide
+	JNE          skip30
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
@@ -7452,11 +9668,18 @@ skip28:
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y10, Y10
 	VDIVPD       Y14, Y11, Y11
-	JMP          next22
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next22
+	JMP          finished21
 
-skip29:
+skip30:
 	CMPQ       CX, $const_Div
-	JNE        skip30
+	JNE        skip31
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VDIVPD     (AX), Y0, Y0
@@ -7482,9 +9705,18 @@ skip29:
 	VDIVPD     (AX), Y10, Y10
 	VMASKMOVPD 32(AX), Y15, Y14
 	VDIVPD     Y14, Y11, Y11
-	JMP        next22
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next22
+	JMP        finished21
 
-skip30:
+skip31:
+	CMPQ       CX, $const_Max
+	JNE        skip32
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -7540,14 +9772,42 @@ skip30:
 	VMAXPD     Y11, Y14, Y11
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y11, Y11
-	JMP        next22
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next22
+	JMP        finished21
 
+skip32:
 finished21:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip34
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y2, (AX)
+	VMOVUPD Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y4, (AX)
+	VMOVUPD Y5, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y6, (AX)
+	VMOVUPD Y7, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y8, (AX)
+	VMOVUPD Y9, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y10, (AX)
+	VMOVUPD Y11, 32(AX)
+	JMP     stored33
+
+skip34:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
@@ -7567,18 +9827,20 @@ finished21:
 	ADDQ       BX, AX
 	VMOVUPD    Y10, (AX)
 	VMASKMOVPD Y11, Y15, 32(AX)
-	ADDQ       $6, (SP)
-	JMP        rows2
+
+stored33:
+	ADDQ $6, (SP)
+	JMP  rows2
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer31
+	JLT  fewer35
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided32
+	JEQ  strided36
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -7590,9 +9852,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found33
+	JMP  found37
 
-strided32:
+strided36:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -7601,7 +9863,7 @@ strided32:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found33:
+found37:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -7615,17 +9877,17 @@ found33:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed34
+	JEQ    summed38
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip35
+	JNE    skip39
 	CMPQ   32(SP), $4
-	JNE    skip36
+	JNE    skip40
 
-tap37:
+tap41:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step38:
+step42:
 	VMOVUPD      (BX), Y12
 	VMOVUPD      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -7648,19 +9910,19 @@ step38:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step38
+	JNE          step42
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap37
-	JMP          summed34
+	JNE          tap41
+	JMP          summed38
 
-skip36:
-tap39:
+skip40:
+tap43:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step40:
+step44:
 	VMOVUPD      (BX), Y12
 	VMASKMOVPD   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -7683,22 +9945,22 @@ step40:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step40
+	JNE          step44
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap39
-	JMP          summed34
+	JNE          tap43
+	JMP          summed38
 
-skip35:
+skip39:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip41
+	JNE  skip45
 
-tap42:
+tap46:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step43:
+step47:
 	VMOVUPD     (BX), Y12
 	VMASKMOVPD  32(BX), Y15, Y13
 	VFMADD231PD (R8)(AX*1), Y12, Y0
@@ -7719,22 +9981,22 @@ step43:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step43
+	JNE         step47
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap42
-	JMP         summed34
+	JNE         tap46
+	JMP         summed38
 
-skip41:
+skip45:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip44
+	JNE  skip48
 
-tap45:
+tap49:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step46:
+step50:
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  (R8)(AX*1), Y12, Y0
 	VMASKMOVPD   32(R8)(AX*1), Y15, Y14
@@ -7754,14 +10016,14 @@ step46:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step46
+	JNE          step50
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap45
-	JMP          summed34
+	JNE          tap49
+	JMP          summed38
 
-skip44:
+skip48:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -7774,11 +10036,11 @@ skip44:
 	VMOVAPS      Y14, Y8
 	VMOVAPS      Y14, Y9
 
-tap47:
+tap51:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step48:
+step52:
 	VMOVUPD    (R8)(AX*1), Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -7822,26 +10084,45 @@ step48:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step48
+	JNE        step52
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap47
+	JNE        tap51
 
-summed34:
+summed38:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished53
 
-next50:
-	CMPQ       DX, 24(SP)
-	JEQ        finished49
+next54:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip55
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	VMAXPD       Y1, Y14, Y1
+	VMAXPD       Y2, Y14, Y2
+	VMAXPD       Y3, Y14, Y3
+	VMAXPD       Y4, Y14, Y4
+	VMAXPD       Y5, Y14, Y5
+	VMAXPD       Y6, Y14, Y6
+	VMAXPD       Y7, Y14, Y7
+	VMAXPD       Y8, Y14, Y8
+	VMAXPD       Y9, Y14, Y9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next54
+	JMP          finished53
+
+skip55:
+	CMPQ       CX, $const_Add
+	JNE        skip56
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip51
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
@@ -7863,59 +10144,63 @@ next50:
 	VADDPD     (AX), Y8, Y8
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y9, Y9
-	JMP        next50
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next54
+	JMP        finished53
 
-skip51:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip52
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	VMAXPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y2, Y14, Y2
-	VMAXPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y4, Y14, Y4
-	VMAXPD       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y6, Y14, Y6
-	VMAXPD       Y7, Y14, Y7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y8, Y14, Y8
-	VMAXPD       Y9, Y14, Y9
-	JMP          next50
+skip56:
+	CMPQ        CX, $const_Affine
+	JNE         skip57
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Y12
+	VMOVUPD     (BX)(CX*8), Y14
+	VFMADD213PD Y14, Y12, Y0
+	VFMADD213PD Y14, Y12, Y2
+	VFMADD213PD Y14, Y12, Y4
+	VFMADD213PD Y14, Y12, Y6
+	VFMADD213PD Y14, Y12, Y8
+	VMASKMOVPD  32(AX)(CX*8), Y15, Y12
+	VMASKMOVPD  32(BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y1
+	VFMADD213PD Y14, Y12, Y3
+	VFMADD213PD Y14, Y12, Y5
+	VFMADD213PD Y14, Y12, Y7
+	VFMADD213PD Y14, Y12, Y9
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next54
+	JMP         finished53
 
-skip52:
+skip57:
 	CMPQ         CX, $const_AtMost
-	JNE          skip53
+	JNE          skip58
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y2, Y14, Y2
 	VMINPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y4, Y14, Y4
 	VMINPD       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y6, Y14, Y6
 	VMINPD       Y7, Y14, Y7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y8, Y14, Y8
 	VMINPD       Y9, Y14, Y9
-	JMP          next50
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next54
+	JMP          finished53
 
-skip53:
+skip58:
 	CMPQ       CX, $const_Mul
-	JNE        skip54
+	JNE        skip59
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
@@ -7937,59 +10222,80 @@ skip53:
 	VMULPD     (AX), Y8, Y8
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y9, Y9
-	JMP        next50
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next54
+	JMP        finished53
 
-skip54:
+skip59:
 	CMPQ         CX, $const_Shift
-	JNE          skip55
+	JNE          skip60
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
-	VADDPD       Y1, Y14, Y1
+	VADDPD       Y14, Y0, Y0
+	VADDPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y2, Y14, Y2
-	VADDPD       Y3, Y14, Y3
+	VADDPD       Y14, Y2, Y2
+	VADDPD       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y4, Y14, Y4
-	VADDPD       Y5, Y14, Y5
+	VADDPD       Y14, Y4, Y4
+	VADDPD       Y14, Y5, Y5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y6, Y14, Y6
-	VADDPD       Y7, Y14, Y7
+	VADDPD       Y14, Y6, Y6
+	VADDPD       Y14, Y7, Y7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y8, Y14, Y8
-	VADDPD       Y9, Y14, Y9
-	JMP          next50
+	VADDPD       Y14, Y8, Y8
+	VADDPD       Y14, Y9, Y9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next54
+	JMP          finished53
 
-skip55:
+skip60:
 	CMPQ         CX, $const_Scale
-	JNE          skip56
+	JNE          skip61
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
-	VMULPD       Y1, Y14, Y1
+	VMULPD       Y14, Y0, Y0
+	VMULPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y2, Y14, Y2
-	VMULPD       Y3, Y14, Y3
+	VMULPD       Y14, Y2, Y2
+	VMULPD       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y4, Y14, Y4
-	VMULPD       Y5, Y14, Y5
+	VMULPD       Y14, Y4, Y4
+	VMULPD       Y14, Y5, Y5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y6, Y14, Y6
-	VMULPD       Y7, Y14, Y7
+	VMULPD       Y14, Y6, Y6
+	VMULPD       Y14, Y7, Y7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y8, Y14, Y8
-	VMULPD       Y9, Y14, Y9
-	JMP          next50
+	VMULPD       Y14, Y8, Y8
+	VMULPD       Y14, Y9, Y9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next54
+	JMP          finished53
 
-skip56:
+skip61:
 	CMPQ         CX, $const_Divide
-	JNE          skip57
+	JNE          skip62
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
@@ -8009,11 +10315,18 @@ skip56:
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y8, Y8
 	VDIVPD       Y14, Y9, Y9
-	JMP          next50
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next54
+	JMP          finished53
 
-skip57:
+skip62:
 	CMPQ       CX, $const_Div
-	JNE        skip58
+	JNE        skip63
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VDIVPD     (AX), Y0, Y0
@@ -8035,9 +10348,18 @@ skip57:
 	VDIVPD     (AX), Y8, Y8
 	VMASKMOVPD 32(AX), Y15, Y14
 	VDIVPD     Y14, Y9, Y9
-	JMP        next50
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next54
+	JMP        finished53
 
-skip58:
+skip63:
+	CMPQ       CX, $const_Max
+	JNE        skip64
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -8084,14 +10406,39 @@ skip58:
 	VMAXPD     Y9, Y14, Y9
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y9, Y9
-	JMP        next50
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next54
+	JMP        finished53
 
-finished49:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip64:
+finished53:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip66
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y2, (AX)
+	VMOVUPD Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y4, (AX)
+	VMOVUPD Y5, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y6, (AX)
+	VMOVUPD Y7, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y8, (AX)
+	VMOVUPD Y9, 32(AX)
+	JMP     stored65
+
+skip66:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
@@ -8108,18 +10455,20 @@ finished49:
 	ADDQ       BX, AX
 	VMOVUPD    Y8, (AX)
 	VMASKMOVPD Y9, Y15, 32(AX)
-	ADDQ       $5, (SP)
-	JMP        rows2
 
-fewer31:
+stored65:
+	ADDQ $5, (SP)
+	JMP  rows2
+
+fewer35:
 	CMPQ CX, $4
-	JLT  fewer59
+	JLT  fewer67
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided60
+	JEQ  strided68
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -8129,9 +10478,9 @@ fewer31:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found61
+	JMP  found69
 
-strided60:
+strided68:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -8139,7 +10488,7 @@ strided60:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found61:
+found69:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -8151,17 +10500,17 @@ found61:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed62
+	JEQ    summed70
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip63
+	JNE    skip71
 	CMPQ   32(SP), $4
-	JNE    skip64
+	JNE    skip72
 
-tap65:
+tap73:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step66:
+step74:
 	VMOVUPD      (BX), Y12
 	VMOVUPD      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -8181,19 +10530,19 @@ step66:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step66
+	JNE          step74
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap65
-	JMP          summed62
+	JNE          tap73
+	JMP          summed70
 
-skip64:
-tap67:
+skip72:
+tap75:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step68:
+step76:
 	VMOVUPD      (BX), Y12
 	VMASKMOVPD   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -8213,22 +10562,22 @@ step68:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step68
+	JNE          step76
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap67
-	JMP          summed62
+	JNE          tap75
+	JMP          summed70
 
-skip63:
+skip71:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip69
+	JNE  skip77
 
-tap70:
+tap78:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step71:
+step79:
 	VMOVUPD     (BX), Y12
 	VMASKMOVPD  32(BX), Y15, Y13
 	VFMADD231PD (R8)(AX*1), Y12, Y0
@@ -8246,22 +10595,22 @@ step71:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step71
+	JNE         step79
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap70
-	JMP         summed62
+	JNE         tap78
+	JMP         summed70
 
-skip69:
+skip77:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip72
+	JNE  skip80
 
-tap73:
+tap81:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step74:
+step82:
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  (R8)(AX*1), Y12, Y0
 	VMASKMOVPD   32(R8)(AX*1), Y15, Y14
@@ -8278,14 +10627,14 @@ step74:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step74
+	JNE          step82
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap73
-	JMP          summed62
+	JNE          tap81
+	JMP          summed70
 
-skip72:
+skip80:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -8296,11 +10645,11 @@ skip72:
 	VMOVAPS      Y14, Y6
 	VMOVAPS      Y14, Y7
 
-tap75:
+tap83:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step76:
+step84:
 	VMOVUPD    (R8)(AX*1), Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -8336,26 +10685,43 @@ step76:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step76
+	JNE        step84
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap75
+	JNE        tap83
 
-summed62:
+summed70:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished85
 
-next78:
-	CMPQ       DX, 24(SP)
-	JEQ        finished77
+next86:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip87
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	VMAXPD       Y1, Y14, Y1
+	VMAXPD       Y2, Y14, Y2
+	VMAXPD       Y3, Y14, Y3
+	VMAXPD       Y4, Y14, Y4
+	VMAXPD       Y5, Y14, Y5
+	VMAXPD       Y6, Y14, Y6
+	VMAXPD       Y7, Y14, Y7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next86
+	JMP          finished85
+
+skip87:
+	CMPQ       CX, $const_Add
+	JNE        skip88
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip79
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
@@ -8373,51 +10739,59 @@ next78:
 	VADDPD     (AX), Y6, Y6
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y7, Y7
-	JMP        next78
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next86
+	JMP        finished85
 
-skip79:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip80
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	VMAXPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y2, Y14, Y2
-	VMAXPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y4, Y14, Y4
-	VMAXPD       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y6, Y14, Y6
-	VMAXPD       Y7, Y14, Y7
-	JMP          next78
+skip88:
+	CMPQ        CX, $const_Affine
+	JNE         skip89
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Y12
+	VMOVUPD     (BX)(CX*8), Y14
+	VFMADD213PD Y14, Y12, Y0
+	VFMADD213PD Y14, Y12, Y2
+	VFMADD213PD Y14, Y12, Y4
+	VFMADD213PD Y14, Y12, Y6
+	VMASKMOVPD  32(AX)(CX*8), Y15, Y12
+	VMASKMOVPD  32(BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y1
+	VFMADD213PD Y14, Y12, Y3
+	VFMADD213PD Y14, Y12, Y5
+	VFMADD213PD Y14, Y12, Y7
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next86
+	JMP         finished85
 
-skip80:
+skip89:
 	CMPQ         CX, $const_AtMost
-	JNE          skip81
+	JNE          skip90
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y2, Y14, Y2
 	VMINPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y4, Y14, Y4
 	VMINPD       Y5, Y14, Y5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y6, Y14, Y6
 	VMINPD       Y7, Y14, Y7
-	JMP          next78
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next86
+	JMP          finished85
 
-skip81:
+skip90:
 	CMPQ       CX, $const_Mul
-	JNE        skip82
+	JNE        skip91
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
@@ -8435,51 +10809,72 @@ skip81:
 	VMULPD     (AX), Y6, Y6
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y7, Y7
-	JMP        next78
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next86
+	JMP        finished85
 
-skip82:
+skip91:
 	CMPQ         CX, $const_Shift
-	JNE          skip83
+	JNE          skip92
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
-	VADDPD       Y1, Y14, Y1
+	VADDPD       Y14, Y0, Y0
+	VADDPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y2, Y14, Y2
-	VADDPD       Y3, Y14, Y3
+	VADDPD       Y14, Y2, Y2
+	VADDPD       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y4, Y14, Y4
-	VADDPD       Y5, Y14, Y5
+	VADDPD       Y14, Y4, Y4
+	VADDPD       Y14, Y5, Y5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y6, Y14, Y6
-	VADDPD       Y7, Y14, Y7
-	JMP          next78
+	VADDPD       Y14, Y6, Y6
+	VADDPD       Y14, Y7, Y7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next86
+	JMP          finished85
 
-skip83:
+skip92:
 	CMPQ         CX, $const_Scale
-	JNE          skip84
+	JNE          skip93
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
-	VMULPD       Y1, Y14, Y1
+	VMULPD       Y14, Y0, Y0
+	VMULPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y2, Y14, Y2
-	VMULPD       Y3, Y14, Y3
+	VMULPD       Y14, Y2, Y2
+	VMULPD       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y4, Y14, Y4
-	VMULPD       Y5, Y14, Y5
+	VMULPD       Y14, Y4, Y4
+	VMULPD       Y14, Y5, Y5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y6, Y14, Y6
-	VMULPD       Y7, Y14, Y7
-	JMP          next78
+	VMULPD       Y14, Y6, Y6
+	VMULPD       Y14, Y7, Y7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next86
+	JMP          finished85
 
-skip84:
+skip93:
 	CMPQ         CX, $const_Divide
-	JNE          skip85
+	JNE          skip94
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
@@ -8495,11 +10890,18 @@ skip84:
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y6, Y6
 	VDIVPD       Y14, Y7, Y7
-	JMP          next78
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next86
+	JMP          finished85
 
-skip85:
+skip94:
 	CMPQ       CX, $const_Div
-	JNE        skip86
+	JNE        skip95
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VDIVPD     (AX), Y0, Y0
@@ -8517,9 +10919,18 @@ skip85:
 	VDIVPD     (AX), Y6, Y6
 	VMASKMOVPD 32(AX), Y15, Y14
 	VDIVPD     Y14, Y7, Y7
-	JMP        next78
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next86
+	JMP        finished85
 
-skip86:
+skip95:
+	CMPQ       CX, $const_Max
+	JNE        skip96
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -8557,14 +10968,36 @@ skip86:
 	VMAXPD     Y7, Y14, Y7
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y7, Y7
-	JMP        next78
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next86
+	JMP        finished85
 
-finished77:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip96:
+finished85:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip98
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y2, (AX)
+	VMOVUPD Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y4, (AX)
+	VMOVUPD Y5, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y6, (AX)
+	VMOVUPD Y7, 32(AX)
+	JMP     stored97
+
+skip98:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
@@ -8578,18 +11011,20 @@ finished77:
 	ADDQ       BX, AX
 	VMOVUPD    Y6, (AX)
 	VMASKMOVPD Y7, Y15, 32(AX)
-	ADDQ       $4, (SP)
-	JMP        rows2
 
-fewer59:
+stored97:
+	ADDQ $4, (SP)
+	JMP  rows2
+
+fewer67:
 	CMPQ CX, $3
-	JLT  fewer87
+	JLT  fewer99
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided88
+	JEQ  strided100
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -8597,16 +11032,16 @@ fewer59:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found89
+	JMP  found101
 
-strided88:
+strided100:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found89:
+found101:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -8616,17 +11051,17 @@ found89:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed90
+	JEQ    summed102
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip91
+	JNE    skip103
 	CMPQ   32(SP), $4
-	JNE    skip92
+	JNE    skip104
 
-tap93:
+tap105:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step94:
+step106:
 	VMOVUPD      (BX), Y12
 	VMOVUPD      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -8643,19 +11078,19 @@ step94:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step94
+	JNE          step106
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap93
-	JMP          summed90
+	JNE          tap105
+	JMP          summed102
 
-skip92:
-tap95:
+skip104:
+tap107:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step96:
+step108:
 	VMOVUPD      (BX), Y12
 	VMASKMOVPD   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -8672,22 +11107,22 @@ step96:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step96
+	JNE          step108
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap95
-	JMP          summed90
+	JNE          tap107
+	JMP          summed102
 
-skip91:
+skip103:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip97
+	JNE  skip109
 
-tap98:
+tap110:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step99:
+step111:
 	VMOVUPD     (BX), Y12
 	VMASKMOVPD  32(BX), Y15, Y13
 	VFMADD231PD (R8)(AX*1), Y12, Y0
@@ -8702,22 +11137,22 @@ step99:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step99
+	JNE         step111
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap98
-	JMP         summed90
+	JNE         tap110
+	JMP         summed102
 
-skip97:
+skip109:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip100
+	JNE  skip112
 
-tap101:
+tap113:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step102:
+step114:
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  (R8)(AX*1), Y12, Y0
 	VMASKMOVPD   32(R8)(AX*1), Y15, Y14
@@ -8731,14 +11166,14 @@ step102:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step102
+	JNE          step114
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap101
-	JMP          summed90
+	JNE          tap113
+	JMP          summed102
 
-skip100:
+skip112:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -8747,11 +11182,11 @@ skip100:
 	VMOVAPS      Y14, Y4
 	VMOVAPS      Y14, Y5
 
-tap103:
+tap115:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step104:
+step116:
 	VMOVUPD    (R8)(AX*1), Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -8779,26 +11214,41 @@ step104:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step104
+	JNE        step116
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap103
+	JNE        tap115
 
-summed90:
+summed102:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished117
 
-next106:
-	CMPQ       DX, 24(SP)
-	JEQ        finished105
+next118:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip119
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	VMAXPD       Y1, Y14, Y1
+	VMAXPD       Y2, Y14, Y2
+	VMAXPD       Y3, Y14, Y3
+	VMAXPD       Y4, Y14, Y4
+	VMAXPD       Y5, Y14, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next118
+	JMP          finished117
+
+skip119:
+	CMPQ       CX, $const_Add
+	JNE        skip120
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip107
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
@@ -8812,43 +11262,55 @@ next106:
 	VADDPD     (AX), Y4, Y4
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y5, Y5
-	JMP        next106
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next118
+	JMP        finished117
 
-skip107:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip108
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	VMAXPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y2, Y14, Y2
-	VMAXPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y4, Y14, Y4
-	VMAXPD       Y5, Y14, Y5
-	JMP          next106
+skip120:
+	CMPQ        CX, $const_Affine
+	JNE         skip121
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Y12
+	VMOVUPD     (BX)(CX*8), Y14
+	VFMADD213PD Y14, Y12, Y0
+	VFMADD213PD Y14, Y12, Y2
+	VFMADD213PD Y14, Y12, Y4
+	VMASKMOVPD  32(AX)(CX*8), Y15, Y12
+	VMASKMOVPD  32(BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y1
+	VFMADD213PD Y14, Y12, Y3
+	VFMADD213PD Y14, Y12, Y5
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next118
+	JMP         finished117
 
-skip108:
+skip121:
 	CMPQ         CX, $const_AtMost
-	JNE          skip109
+	JNE          skip122
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y2, Y14, Y2
 	VMINPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y4, Y14, Y4
 	VMINPD       Y5, Y14, Y5
-	JMP          next106
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next118
+	JMP          finished117
 
-skip109:
+skip122:
 	CMPQ       CX, $const_Mul
-	JNE        skip110
+	JNE        skip123
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
@@ -8862,43 +11324,64 @@ skip109:
 	VMULPD     (AX), Y4, Y4
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y5, Y5
-	JMP        next106
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next118
+	JMP        finished117
 
-skip110:
+skip123:
 	CMPQ         CX, $const_Shift
-	JNE          skip111
+	JNE          skip124
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
-	VADDPD       Y1, Y14, Y1
+	VADDPD       Y14, Y0, Y0
+	VADDPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y2, Y14, Y2
-	VADDPD       Y3, Y14, Y3
+	VADDPD       Y14, Y2, Y2
+	VADDPD       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y4, Y14, Y4
-	VADDPD       Y5, Y14, Y5
-	JMP          next106
+	VADDPD       Y14, Y4, Y4
+	VADDPD       Y14, Y5, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next118
+	JMP          finished117
 
-skip111:
+skip124:
 	CMPQ         CX, $const_Scale
-	JNE          skip112
+	JNE          skip125
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
-	VMULPD       Y1, Y14, Y1
+	VMULPD       Y14, Y0, Y0
+	VMULPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y2, Y14, Y2
-	VMULPD       Y3, Y14, Y3
+	VMULPD       Y14, Y2, Y2
+	VMULPD       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y4, Y14, Y4
-	VMULPD       Y5, Y14, Y5
-	JMP          next106
+	VMULPD       Y14, Y4, Y4
+	VMULPD       Y14, Y5, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next118
+	JMP          finished117
 
-skip112:
+skip125:
 	CMPQ         CX, $const_Divide
-	JNE          skip113
+	JNE          skip126
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
@@ -8910,11 +11393,18 @@ skip112:
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y4, Y4
 	VDIVPD       Y14, Y5, Y5
-	JMP          next106
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next118
+	JMP          finished117
 
-skip113:
+skip126:
 	CMPQ       CX, $const_Div
-	JNE        skip114
+	JNE        skip127
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VDIVPD     (AX), Y0, Y0
@@ -8928,9 +11418,18 @@ skip113:
 	VDIVPD     (AX), Y4, Y4
 	VMASKMOVPD 32(AX), Y15, Y14
 	VDIVPD     Y14, Y5, Y5
-	JMP        next106
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next118
+	JMP        finished117
 
-skip114:
+skip127:
+	CMPQ       CX, $const_Max
+	JNE        skip128
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -8959,14 +11458,33 @@ skip114:
 	VMAXPD     Y5, Y14, Y5
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y5, Y5
-	JMP        next106
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next118
+	JMP        finished117
 
-finished105:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip128:
+finished117:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip130
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y2, (AX)
+	VMOVUPD Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y4, (AX)
+	VMOVUPD Y5, 32(AX)
+	JMP     stored129
+
+skip130:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
@@ -8977,32 +11495,34 @@ finished105:
 	ADDQ       BX, AX
 	VMOVUPD    Y4, (AX)
 	VMASKMOVPD Y5, Y15, 32(AX)
-	ADDQ       $3, (SP)
-	JMP        rows2
 
-fewer87:
+stored129:
+	ADDQ $3, (SP)
+	JMP  rows2
+
+fewer99:
 	CMPQ CX, $2
-	JLT  fewer115
+	JLT  fewer131
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided116
+	JEQ  strided132
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found117
+	JMP  found133
 
-strided116:
+strided132:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found117:
+found133:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -9010,17 +11530,17 @@ found117:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed118
+	JEQ    summed134
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip119
+	JNE    skip135
 	CMPQ   32(SP), $4
-	JNE    skip120
+	JNE    skip136
 
-tap121:
+tap137:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step122:
+step138:
 	VMOVUPD      (BX), Y12
 	VMOVUPD      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -9034,19 +11554,19 @@ step122:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step122
+	JNE          step138
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap121
-	JMP          summed118
+	JNE          tap137
+	JMP          summed134
 
-skip120:
-tap123:
+skip136:
+tap139:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step124:
+step140:
 	VMOVUPD      (BX), Y12
 	VMASKMOVPD   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -9060,22 +11580,22 @@ step124:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step124
+	JNE          step140
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap123
-	JMP          summed118
+	JNE          tap139
+	JMP          summed134
 
-skip119:
+skip135:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip125
+	JNE  skip141
 
-tap126:
+tap142:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step127:
+step143:
 	VMOVUPD     (BX), Y12
 	VMASKMOVPD  32(BX), Y15, Y13
 	VFMADD231PD (R8)(AX*1), Y12, Y0
@@ -9087,22 +11607,22 @@ step127:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step127
+	JNE         step143
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap126
-	JMP         summed118
+	JNE         tap142
+	JMP         summed134
 
-skip125:
+skip141:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip128
+	JNE  skip144
 
-tap129:
+tap145:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step130:
+step146:
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  (R8)(AX*1), Y12, Y0
 	VMASKMOVPD   32(R8)(AX*1), Y15, Y14
@@ -9113,25 +11633,25 @@ step130:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step130
+	JNE          step146
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap129
-	JMP          summed118
+	JNE          tap145
+	JMP          summed134
 
-skip128:
+skip144:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 	VMOVAPS      Y14, Y3
 
-tap131:
+tap147:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step132:
+step148:
 	VMOVUPD    (R8)(AX*1), Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -9151,26 +11671,39 @@ step132:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step132
+	JNE        step148
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap131
+	JNE        tap147
 
-summed118:
+summed134:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished149
 
-next134:
-	CMPQ       DX, 24(SP)
-	JEQ        finished133
+next150:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip151
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	VMAXPD       Y1, Y14, Y1
+	VMAXPD       Y2, Y14, Y2
+	VMAXPD       Y3, Y14, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next150
+	JMP          finished149
+
+skip151:
+	CMPQ       CX, $const_Add
+	JNE        skip152
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip135
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
@@ -9180,35 +11713,51 @@ next134:
 	VADDPD     (AX), Y2, Y2
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y3, Y3
-	JMP        next134
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next150
+	JMP        finished149
 
-skip135:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip136
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	VMAXPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y2, Y14, Y2
-	VMAXPD       Y3, Y14, Y3
-	JMP          next134
+skip152:
+	CMPQ        CX, $const_Affine
+	JNE         skip153
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Y12
+	VMOVUPD     (BX)(CX*8), Y14
+	VFMADD213PD Y14, Y12, Y0
+	VFMADD213PD Y14, Y12, Y2
+	VMASKMOVPD  32(AX)(CX*8), Y15, Y12
+	VMASKMOVPD  32(BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y1
+	VFMADD213PD Y14, Y12, Y3
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next150
+	JMP         finished149
 
-skip136:
+skip153:
 	CMPQ         CX, $const_AtMost
-	JNE          skip137
+	JNE          skip154
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y2, Y14, Y2
 	VMINPD       Y3, Y14, Y3
-	JMP          next134
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next150
+	JMP          finished149
 
-skip137:
+skip154:
 	CMPQ       CX, $const_Mul
-	JNE        skip138
+	JNE        skip155
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
@@ -9218,35 +11767,56 @@ skip137:
 	VMULPD     (AX), Y2, Y2
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y3, Y3
-	JMP        next134
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next150
+	JMP        finished149
 
-skip138:
+skip155:
 	CMPQ         CX, $const_Shift
-	JNE          skip139
+	JNE          skip156
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
-	VADDPD       Y1, Y14, Y1
+	VADDPD       Y14, Y0, Y0
+	VADDPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y2, Y14, Y2
-	VADDPD       Y3, Y14, Y3
-	JMP          next134
+	VADDPD       Y14, Y2, Y2
+	VADDPD       Y14, Y3, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next150
+	JMP          finished149
 
-skip139:
+skip156:
 	CMPQ         CX, $const_Scale
-	JNE          skip140
+	JNE          skip157
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
-	VMULPD       Y1, Y14, Y1
+	VMULPD       Y14, Y0, Y0
+	VMULPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y2, Y14, Y2
-	VMULPD       Y3, Y14, Y3
-	JMP          next134
+	VMULPD       Y14, Y2, Y2
+	VMULPD       Y14, Y3, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next150
+	JMP          finished149
 
-skip140:
+skip157:
 	CMPQ         CX, $const_Divide
-	JNE          skip141
+	JNE          skip158
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
@@ -9254,11 +11824,18 @@ skip140:
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y2, Y2
 	VDIVPD       Y14, Y3, Y3
-	JMP          next134
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next150
+	JMP          finished149
 
-skip141:
+skip158:
 	CMPQ       CX, $const_Div
-	JNE        skip142
+	JNE        skip159
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VDIVPD     (AX), Y0, Y0
@@ -9268,9 +11845,18 @@ skip141:
 	VDIVPD     (AX), Y2, Y2
 	VMASKMOVPD 32(AX), Y15, Y14
 	VDIVPD     Y14, Y3, Y3
-	JMP        next134
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next150
+	JMP        finished149
 
-skip142:
+skip159:
+	CMPQ       CX, $const_Max
+	JNE        skip160
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -9290,14 +11876,30 @@ skip142:
 	VMAXPD     Y3, Y14, Y3
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y3, Y3
-	JMP        next134
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next150
+	JMP        finished149
 
-finished133:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip160:
+finished149:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip162
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPD Y2, (AX)
+	VMOVUPD Y3, 32(AX)
+	JMP     stored161
+
+skip162:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
@@ -9305,45 +11907,47 @@ finished133:
 	ADDQ       BX, AX
 	VMOVUPD    Y2, (AX)
 	VMASKMOVPD Y3, Y15, 32(AX)
-	ADDQ       $2, (SP)
-	JMP        rows2
 
-fewer115:
+stored161:
+	ADDQ $2, (SP)
+	JMP  rows2
+
+fewer131:
 	CMPQ CX, $1
-	JLT  fewer143
+	JLT  fewer163
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided144
+	JEQ  strided164
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found145
+	JMP  found165
 
-strided144:
+strided164:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found145:
+found165:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed146
+	JEQ    summed166
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip147
+	JNE    skip167
 	CMPQ   32(SP), $4
-	JNE    skip148
+	JNE    skip168
 
-tap149:
+tap169:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step150:
+step170:
 	VMOVUPD      (BX), Y12
 	VMOVUPD      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -9354,19 +11958,19 @@ step150:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step150
+	JNE          step170
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap149
-	JMP          summed146
+	JNE          tap169
+	JMP          summed166
 
-skip148:
-tap151:
+skip168:
+tap171:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step152:
+step172:
 	VMOVUPD      (BX), Y12
 	VMASKMOVPD   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -9377,22 +11981,22 @@ step152:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step152
+	JNE          step172
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap151
-	JMP          summed146
+	JNE          tap171
+	JMP          summed166
 
-skip147:
+skip167:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip153
+	JNE  skip173
 
-tap154:
+tap174:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step155:
+step175:
 	VMOVUPD     (BX), Y12
 	VMASKMOVPD  32(BX), Y15, Y13
 	VFMADD231PD (R8)(AX*1), Y12, Y0
@@ -9401,22 +12005,22 @@ step155:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step155
+	JNE         step175
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap154
-	JMP         summed146
+	JNE         tap174
+	JMP         summed166
 
-skip153:
+skip173:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip156
+	JNE  skip176
 
-tap157:
+tap177:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step158:
+step178:
 	VBROADCASTSD (BX), Y12
 	VFMADD231PD  (R8)(AX*1), Y12, Y0
 	VMASKMOVPD   32(R8)(AX*1), Y15, Y14
@@ -9424,23 +12028,23 @@ step158:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step158
+	JNE          step178
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap157
-	JMP          summed146
+	JNE          tap177
+	JMP          summed166
 
-skip156:
+skip176:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 
-tap159:
+tap179:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step160:
+step180:
 	VMOVUPD    (R8)(AX*1), Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -9452,94 +12056,162 @@ step160:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step160
+	JNE        step180
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap159
+	JNE        tap179
 
-summed146:
+summed166:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished181
 
-next162:
-	CMPQ       DX, 24(SP)
-	JEQ        finished161
+next182:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip183
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	VMAXPD       Y1, Y14, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next182
+	JMP          finished181
+
+skip183:
+	CMPQ       CX, $const_Add
+	JNE        skip184
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip163
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y1, Y1
-	JMP        next162
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next182
+	JMP        finished181
 
-skip163:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip164
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	VMAXPD       Y1, Y14, Y1
-	JMP          next162
+skip184:
+	CMPQ        CX, $const_Affine
+	JNE         skip185
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Y12
+	VMOVUPD     (BX)(CX*8), Y14
+	VFMADD213PD Y14, Y12, Y0
+	VMASKMOVPD  32(AX)(CX*8), Y15, Y12
+	VMASKMOVPD  32(BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y1
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next182
+	JMP         finished181
 
-skip164:
+skip185:
 	CMPQ         CX, $const_AtMost
-	JNE          skip165
+	JNE          skip186
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
-	JMP          next162
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next182
+	JMP          finished181
 
-skip165:
+skip186:
 	CMPQ       CX, $const_Mul
-	JNE        skip166
+	JNE        skip187
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y1, Y1
-	JMP        next162
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next182
+	JMP        finished181
 
-skip166:
+skip187:
 	CMPQ         CX, $const_Shift
-	JNE          skip167
+	JNE          skip188
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
-	VADDPD       Y1, Y14, Y1
-	JMP          next162
+	VADDPD       Y14, Y0, Y0
+	VADDPD       Y14, Y1, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next182
+	JMP          finished181
 
-skip167:
+skip188:
 	CMPQ         CX, $const_Scale
-	JNE          skip168
+	JNE          skip189
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
-	VMULPD       Y1, Y14, Y1
-	JMP          next162
+	VMULPD       Y14, Y0, Y0
+	VMULPD       Y14, Y1, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next182
+	JMP          finished181
 
-skip168:
+skip189:
 	CMPQ         CX, $const_Divide
-	JNE          skip169
+	JNE          skip190
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
-	JMP          next162
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next182
+	JMP          finished181
 
-skip169:
+skip190:
 	CMPQ       CX, $const_Div
-	JNE        skip170
+	JNE        skip191
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VDIVPD     (AX), Y0, Y0
 	VMASKMOVPD 32(AX), Y15, Y14
 	VDIVPD     Y14, Y1, Y1
-	JMP        next162
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next182
+	JMP        finished181
 
-skip170:
+skip191:
+	CMPQ       CX, $const_Max
+	JNE        skip192
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -9550,42 +12222,57 @@ skip170:
 	VMAXPD     Y1, Y14, Y1
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y1, Y1
-	JMP        next162
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next182
+	JMP        finished181
 
-finished161:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip192:
+finished181:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip194
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	JMP     stored193
+
+skip194:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
 	VMASKMOVPD Y1, Y15, 32(AX)
-	ADDQ       $1, (SP)
-	JMP        rows2
 
-fewer143:
+stored193:
+	ADDQ $1, (SP)
+	JMP  rows2
+
+fewer163:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $0
-	JNE  skip171
+	JNE  skip195
 
-rows172:
+rows196:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer173
+	JLT  fewer197
 	CMPQ CX, $7
-	JEQ  fewer173
+	JEQ  fewer197
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided174
+	JEQ  strided198
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -9599,9 +12286,9 @@ rows172:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found175
+	JMP  found199
 
-strided174:
+strided198:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -9611,7 +12298,7 @@ strided174:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found175:
+found199:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -9621,17 +12308,17 @@ found175:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed176
+	JEQ    summed200
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip177
+	JNE    skip201
 	CMPQ   32(SP), $4
-	JNE    skip178
+	JNE    skip202
 
-tap179:
+tap203:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step180:
+step204:
 	VMOVUPD      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -9650,19 +12337,19 @@ step180:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step180
+	JNE          step204
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap179
-	JMP          summed176
+	JNE          tap203
+	JMP          summed200
 
-skip178:
-tap181:
+skip202:
+tap205:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step182:
+step206:
 	VMASKMOVPD   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -9681,22 +12368,22 @@ step182:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step182
+	JNE          step206
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap181
-	JMP          summed176
+	JNE          tap205
+	JMP          summed200
 
-skip177:
+skip201:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip183
+	JNE  skip207
 
-tap184:
+tap208:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step185:
+step209:
 	VMASKMOVPD  (BX), Y15, Y12
 	VMASKMOVPD  (R8)(AX*1), Y15, Y14
 	VFMADD231PD Y14, Y12, Y0
@@ -9713,22 +12400,22 @@ step185:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step185
+	JNE         step209
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap184
-	JMP         summed176
+	JNE         tap208
+	JMP         summed200
 
-skip183:
+skip207:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip186
+	JNE  skip210
 
-tap187:
+tap211:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step188:
+step212:
 	VBROADCASTSD (BX), Y12
 	VMASKMOVPD   (R8)(AX*1), Y15, Y14
 	VFMADD231PD  Y14, Y12, Y0
@@ -9745,14 +12432,14 @@ step188:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step188
+	JNE          step212
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap187
-	JMP          summed176
+	JNE          tap211
+	JMP          summed200
 
-skip186:
+skip210:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -9761,11 +12448,11 @@ skip186:
 	VMOVAPS      Y14, Y4
 	VMOVAPS      Y14, Y5
 
-tap189:
+tap213:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step190:
+step214:
 	VMASKMOVPD (R8)(AX*1), Y15, Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -9793,26 +12480,41 @@ step190:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step190
+	JNE        step214
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap189
+	JNE        tap213
 
-summed176:
+summed200:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished215
 
-next192:
-	CMPQ       DX, 24(SP)
-	JEQ        finished191
+next216:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip217
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	VMAXPD       Y1, Y14, Y1
+	VMAXPD       Y2, Y14, Y2
+	VMAXPD       Y3, Y14, Y3
+	VMAXPD       Y4, Y14, Y4
+	VMAXPD       Y5, Y14, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next216
+	JMP          finished215
+
+skip217:
+	CMPQ       CX, $const_Add
+	JNE        skip218
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip193
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -9832,55 +12534,53 @@ next192:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VADDPD     Y14, Y5, Y5
-	JMP        next192
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next216
+	JMP        finished215
 
-skip193:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip194
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y4, Y14, Y4
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y5, Y14, Y5
-	JMP          next192
+skip218:
+	CMPQ        CX, $const_Affine
+	JNE         skip219
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPD  (AX)(CX*8), Y15, Y12
+	VMASKMOVPD  (BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y0
+	VFMADD213PD Y14, Y12, Y1
+	VFMADD213PD Y14, Y12, Y2
+	VFMADD213PD Y14, Y12, Y3
+	VFMADD213PD Y14, Y12, Y4
+	VFMADD213PD Y14, Y12, Y5
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next216
+	JMP         finished215
 
-skip194:
+skip219:
 	CMPQ         CX, $const_AtMost
-	JNE          skip195
+	JNE          skip220
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y4, Y14, Y4
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y5, Y14, Y5
-	JMP          next192
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next216
+	JMP          finished215
 
-skip195:
+skip220:
 	CMPQ       CX, $const_Mul
-	JNE        skip196
+	JNE        skip221
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -9900,55 +12600,76 @@ skip195:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMULPD     Y14, Y5, Y5
-	JMP        next192
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next216
+	JMP        finished215
 
-skip196:
+skip221:
 	CMPQ         CX, $const_Shift
-	JNE          skip197
+	JNE          skip222
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
+	VADDPD       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y1, Y14, Y1
+	VADDPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y2, Y14, Y2
+	VADDPD       Y14, Y2, Y2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y3, Y14, Y3
+	VADDPD       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y4, Y14, Y4
+	VADDPD       Y14, Y4, Y4
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y5, Y14, Y5
-	JMP          next192
+	VADDPD       Y14, Y5, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next216
+	JMP          finished215
 
-skip197:
+skip222:
 	CMPQ         CX, $const_Scale
-	JNE          skip198
+	JNE          skip223
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
+	VMULPD       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y1, Y14, Y1
+	VMULPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y2, Y14, Y2
+	VMULPD       Y14, Y2, Y2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y3, Y14, Y3
+	VMULPD       Y14, Y3, Y3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y4, Y14, Y4
+	VMULPD       Y14, Y4, Y4
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y5, Y14, Y5
-	JMP          next192
+	VMULPD       Y14, Y5, Y5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next216
+	JMP          finished215
 
-skip198:
+skip223:
 	CMPQ         CX, $const_Divide
-	JNE          skip199
+	JNE          skip224
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -9966,11 +12687,18 @@ skip198:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y5, Y5
-	JMP          next192
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next216
+	JMP          finished215
 
-skip199:
+skip224:
 	CMPQ       CX, $const_Div
-	JNE        skip200
+	JNE        skip225
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -9990,9 +12718,18 @@ skip199:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VDIVPD     Y14, Y5, Y5
-	JMP        next192
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next216
+	JMP        finished215
 
-skip200:
+skip225:
+	CMPQ       CX, $const_Max
+	JNE        skip226
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -10024,14 +12761,36 @@ skip200:
 	VMAXPD     Y5, Y14, Y5
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y5, Y5
-	JMP        next192
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next216
+	JMP        finished215
 
-finished191:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip226:
+finished215:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip228
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y2, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y3, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y4, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y5, (AX)
+	JMP     stored227
+
+skip228:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
@@ -10045,437 +12804,16 @@ finished191:
 	VMASKMOVPD Y4, Y15, (AX)
 	ADDQ       BX, AX
 	VMASKMOVPD Y5, Y15, (AX)
-	ADDQ       $6, (SP)
-	JMP        rows172
 
-fewer173:
+stored227:
+	ADDQ $6, (SP)
+	JMP  rows196
+
+fewer197:
 	CMPQ CX, $5
-	JLT  fewer201
-
-	// 5 rows by 1 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided202
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	MOVQ 16(CX)(AX*8), R10
-	ADDQ BX, R10
-	MOVQ 24(CX)(AX*8), R11
-	ADDQ BX, R11
-	MOVQ 32(CX)(AX*8), R12
-	ADDQ BX, R12
-	JMP  found203
-
-strided202:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-	LEAQ  (R9)(CX*1), R10
-	LEAQ  (R10)(CX*1), R11
-	LEAQ  (R11)(CX*1), R12
-
-found203:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed204
-	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip205
-	CMPQ   32(SP), $4
-	JNE    skip206
-
-tap207:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step208:
-	VMOVUPD      (BX), Y12
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSD (R8)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VBROADCASTSD (R9)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y1
-	VBROADCASTSD (R10)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VBROADCASTSD (R11)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y3
-	VBROADCASTSD (R12)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step208
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap207
-	JMP          summed204
-
-skip206:
-tap209:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step210:
-	VMASKMOVPD   (BX), Y15, Y12
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSD (R8)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VBROADCASTSD (R9)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y1
-	VBROADCASTSD (R10)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VBROADCASTSD (R11)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y3
-	VBROADCASTSD (R12)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step210
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap209
-	JMP          summed204
-
-skip205:
-	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip211
-
-tap212:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step213:
-	VMASKMOVPD  (BX), Y15, Y12
-	VMASKMOVPD  (R8)(AX*1), Y15, Y14
-	VFMADD231PD Y14, Y12, Y0
-	VMASKMOVPD  (R9)(AX*1), Y15, Y14
-	VFMADD231PD Y14, Y12, Y1
-	VMASKMOVPD  (R10)(AX*1), Y15, Y14
-	VFMADD231PD Y14, Y12, Y2
-	VMASKMOVPD  (R11)(AX*1), Y15, Y14
-	VFMADD231PD Y14, Y12, Y3
-	VMASKMOVPD  (R12)(AX*1), Y15, Y14
-	VFMADD231PD Y14, Y12, Y4
-	ADDQ        R14, AX
-	ADDQ        R15, BX
-	DECQ        CX
-	JNE         step213
-	ADDQ        Tile_BSkip+0(DI), BX
-	ADDQ        $8, DX
-	CMPQ        DX, 16(SP)
-	JNE         tap212
-	JMP         summed204
-
-skip211:
-	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip214
-
-tap215:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step216:
-	VBROADCASTSD (BX), Y12
-	VMASKMOVPD   (R8)(AX*1), Y15, Y14
-	VFMADD231PD  Y14, Y12, Y0
-	VMASKMOVPD   (R9)(AX*1), Y15, Y14
-	VFMADD231PD  Y14, Y12, Y1
-	VMASKMOVPD   (R10)(AX*1), Y15, Y14
-	VFMADD231PD  Y14, Y12, Y2
-	VMASKMOVPD   (R11)(AX*1), Y15, Y14
-	VFMADD231PD  Y14, Y12, Y3
-	VMASKMOVPD   (R12)(AX*1), Y15, Y14
-	VFMADD231PD  Y14, Y12, Y4
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step216
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap215
-	JMP          summed204
-
-skip214:
-	VBROADCASTSD (BX), Y14
-	VMOVAPS      Y14, Y0
-	VMOVAPS      Y14, Y1
-	VMOVAPS      Y14, Y2
-	VMOVAPS      Y14, Y3
-	VMOVAPS      Y14, Y4
-
-tap217:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step218:
-	VMASKMOVPD (R8)(AX*1), Y15, Y14
-	VMAXPD     Y0, Y14, Y0
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y0, Y0
-	VMASKMOVPD (R9)(AX*1), Y15, Y14
-	VMAXPD     Y1, Y14, Y1
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y1, Y1
-	VMASKMOVPD (R10)(AX*1), Y15, Y14
-	VMAXPD     Y2, Y14, Y2
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y2, Y2
-	VMASKMOVPD (R11)(AX*1), Y15, Y14
-	VMAXPD     Y3, Y14, Y3
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y3, Y3
-	VMASKMOVPD (R12)(AX*1), Y15, Y14
-	VMAXPD     Y4, Y14, Y4
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y4, Y4
-	ADDQ       R14, AX
-	ADDQ       R15, BX
-	DECQ       CX
-	JNE        step218
-	ADDQ       Tile_BSkip+0(DI), BX
-	ADDQ       $8, DX
-	CMPQ       DX, 16(SP)
-	JNE        tap217
-
-summed204:
-	MOVQ Tile_Steps+0(DI), DX
-
-next220:
-	CMPQ       DX, 24(SP)
-	JEQ        finished219
-	MOVQ       Step_Row+0(DX), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip221
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*8), AX
-	VMASKMOVPD (AX), Y15, Y14
-	VADDPD     Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VADDPD     Y14, Y1, Y1
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VADDPD     Y14, Y2, Y2
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VADDPD     Y14, Y3, Y3
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VADDPD     Y14, Y4, Y4
-	JMP        next220
-
-skip221:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip222
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y4, Y14, Y4
-	JMP          next220
-
-skip222:
-	CMPQ         CX, $const_AtMost
-	JNE          skip223
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y4, Y14, Y4
-	JMP          next220
-
-skip223:
-	CMPQ       CX, $const_Mul
-	JNE        skip224
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*8), AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMULPD     Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMULPD     Y14, Y1, Y1
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMULPD     Y14, Y2, Y2
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMULPD     Y14, Y3, Y3
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMULPD     Y14, Y4, Y4
-	JMP        next220
-
-skip224:
-	CMPQ         CX, $const_Shift
-	JNE          skip225
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y4, Y14, Y4
-	JMP          next220
-
-skip225:
-	CMPQ         CX, $const_Scale
-	JNE          skip226
-	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMULPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMULPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMULPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMULPD       Y4, Y14, Y4
-	JMP          next220
-
-skip226:
-	CMPQ         CX, $const_Divide
-	JNE          skip227
-	VBROADCASTSD (AX), Y14
-	VDIVPD       Y14, Y0, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VDIVPD       Y14, Y1, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VDIVPD       Y14, Y2, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VDIVPD       Y14, Y3, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VDIVPD       Y14, Y4, Y4
-	JMP          next220
-
-skip227:
-	CMPQ       CX, $const_Div
-	JNE        skip228
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*8), AX
-	VMASKMOVPD (AX), Y15, Y14
-	VDIVPD     Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VDIVPD     Y14, Y1, Y1
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VDIVPD     Y14, Y2, Y2
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VDIVPD     Y14, Y3, Y3
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VDIVPD     Y14, Y4, Y4
-	JMP        next220
-
-skip228:
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*8), AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMAXPD     Y0, Y14, Y0
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMAXPD     Y1, Y14, Y1
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y1, Y1
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMAXPD     Y2, Y14, Y2
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y2, Y2
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMAXPD     Y3, Y14, Y3
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y3, Y3
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMAXPD     Y4, Y14, Y4
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y4, Y4
-	JMP        next220
-
-finished219:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*8), AX
-	VMASKMOVPD Y0, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPD Y1, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPD Y2, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPD Y3, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPD Y4, Y15, (AX)
-	ADDQ       $5, (SP)
-	JMP        rows172
-
-fewer201:
-	CMPQ CX, $4
 	JLT  fewer229
 
-	// 4 rows by 1 vectors
+	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
@@ -10489,6 +12827,8 @@ fewer201:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
 	JMP  found231
 
 strided230:
@@ -10498,12 +12838,14 @@ strided230:
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
 
 found231:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
@@ -10529,6 +12871,8 @@ step236:
 	VFMADD231PD  Y12, Y14, Y2
 	VBROADCASTSD (R11)(AX*1), Y14
 	VFMADD231PD  Y12, Y14, Y3
+	VBROADCASTSD (R12)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y4
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -10556,6 +12900,8 @@ step238:
 	VFMADD231PD  Y12, Y14, Y2
 	VBROADCASTSD (R11)(AX*1), Y14
 	VFMADD231PD  Y12, Y14, Y3
+	VBROADCASTSD (R12)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y4
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -10584,6 +12930,8 @@ step241:
 	VFMADD231PD Y14, Y12, Y2
 	VMASKMOVPD  (R11)(AX*1), Y15, Y14
 	VFMADD231PD Y14, Y12, Y3
+	VMASKMOVPD  (R12)(AX*1), Y15, Y14
+	VFMADD231PD Y14, Y12, Y4
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
@@ -10612,6 +12960,8 @@ step244:
 	VFMADD231PD  Y14, Y12, Y2
 	VMASKMOVPD   (R11)(AX*1), Y15, Y14
 	VFMADD231PD  Y14, Y12, Y3
+	VMASKMOVPD   (R12)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y4
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -10628,6 +12978,7 @@ skip242:
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 	VMOVAPS      Y14, Y3
+	VMOVAPS      Y14, Y4
 
 tap245:
 	MOVQ (DX), AX
@@ -10650,6 +13001,10 @@ step246:
 	VMAXPD     Y3, Y14, Y3
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y3, Y3
+	VMASKMOVPD (R12)(AX*1), Y15, Y14
+	VMAXPD     Y4, Y14, Y4
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y4, Y4
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
@@ -10661,18 +13016,32 @@ step246:
 
 summed232:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished247
 
 next248:
-	CMPQ       DX, 24(SP)
-	JEQ        finished247
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip249
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	VMAXPD       Y1, Y14, Y1
+	VMAXPD       Y2, Y14, Y2
+	VMAXPD       Y3, Y14, Y3
+	VMAXPD       Y4, Y14, Y4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next248
+	JMP          finished247
+
+skip249:
+	CMPQ       CX, $const_Add
+	JNE        skip250
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip249
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -10686,43 +13055,54 @@ next248:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VADDPD     Y14, Y3, Y3
-	JMP        next248
-
-skip249:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip250
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y3, Y14, Y3
-	JMP          next248
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VADDPD     Y14, Y4, Y4
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next248
+	JMP        finished247
 
 skip250:
-	CMPQ         CX, $const_AtMost
-	JNE          skip251
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y3, Y14, Y3
-	JMP          next248
+	CMPQ        CX, $const_Affine
+	JNE         skip251
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPD  (AX)(CX*8), Y15, Y12
+	VMASKMOVPD  (BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y0
+	VFMADD213PD Y14, Y12, Y1
+	VFMADD213PD Y14, Y12, Y2
+	VFMADD213PD Y14, Y12, Y3
+	VFMADD213PD Y14, Y12, Y4
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next248
+	JMP         finished247
 
 skip251:
+	CMPQ         CX, $const_AtMost
+	JNE          skip252
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMINPD       Y0, Y14, Y0
+	VMINPD       Y1, Y14, Y1
+	VMINPD       Y2, Y14, Y2
+	VMINPD       Y3, Y14, Y3
+	VMINPD       Y4, Y14, Y4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next248
+	JMP          finished247
+
+skip252:
 	CMPQ       CX, $const_Mul
-	JNE        skip252
+	JNE        skip253
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -10736,43 +13116,73 @@ skip251:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMULPD     Y14, Y3, Y3
-	JMP        next248
-
-skip252:
-	CMPQ         CX, $const_Shift
-	JNE          skip253
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y3, Y14, Y3
-	JMP          next248
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMULPD     Y14, Y4, Y4
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next248
+	JMP        finished247
 
 skip253:
-	CMPQ         CX, $const_Scale
+	CMPQ         CX, $const_Shift
 	JNE          skip254
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
+	VADDPD       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y1, Y14, Y1
+	VADDPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y2, Y14, Y2
+	VADDPD       Y14, Y2, Y2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y3, Y14, Y3
-	JMP          next248
+	VADDPD       Y14, Y3, Y3
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VADDPD       Y14, Y4, Y4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next248
+	JMP          finished247
 
 skip254:
-	CMPQ         CX, $const_Divide
+	CMPQ         CX, $const_Scale
 	JNE          skip255
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y0, Y0
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y1, Y1
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y2, Y2
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y3, Y3
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y4, Y4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next248
+	JMP          finished247
+
+skip255:
+	CMPQ         CX, $const_Divide
+	JNE          skip256
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -10784,11 +13194,21 @@ skip254:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y3, Y3
-	JMP          next248
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VDIVPD       Y14, Y4, Y4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next248
+	JMP          finished247
 
-skip255:
+skip256:
 	CMPQ       CX, $const_Div
-	JNE        skip256
+	JNE        skip257
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -10802,9 +13222,21 @@ skip255:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VDIVPD     Y14, Y3, Y3
-	JMP        next248
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y4, Y4
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next248
+	JMP        finished247
 
-skip256:
+skip257:
+	CMPQ       CX, $const_Max
+	JNE        skip258
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -10826,14 +13258,39 @@ skip256:
 	VMAXPD     Y3, Y14, Y3
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y3, Y3
-	JMP        next248
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMAXPD     Y4, Y14, Y4
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y4, Y4
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next248
+	JMP        finished247
 
+skip258:
 finished247:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip260
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y2, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y3, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y4, (AX)
+	JMP     stored259
+
+skip260:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
@@ -10843,18 +13300,22 @@ finished247:
 	VMASKMOVPD Y2, Y15, (AX)
 	ADDQ       BX, AX
 	VMASKMOVPD Y3, Y15, (AX)
-	ADDQ       $4, (SP)
-	JMP        rows172
+	ADDQ       BX, AX
+	VMASKMOVPD Y4, Y15, (AX)
+
+stored259:
+	ADDQ $5, (SP)
+	JMP  rows196
 
 fewer229:
-	CMPQ CX, $3
-	JLT  fewer257
+	CMPQ CX, $4
+	JLT  fewer261
 
-	// 3 rows by 1 vectors
+	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided258
+	JEQ  strided262
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -10862,33 +13323,484 @@ fewer229:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found259
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found263
 
-strided258:
+strided262:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found263:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed264
+	CMPQ   Tile_Mode+0(DI), $const_Product
+	JNE    skip265
+	CMPQ   32(SP), $4
+	JNE    skip266
+
+tap267:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step268:
+	VMOVUPD      (BX), Y12
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSD (R8)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VBROADCASTSD (R9)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VBROADCASTSD (R10)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VBROADCASTSD (R11)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step268
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap267
+	JMP          summed264
+
+skip266:
+tap269:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step270:
+	VMASKMOVPD   (BX), Y15, Y12
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSD (R8)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VBROADCASTSD (R9)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VBROADCASTSD (R10)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VBROADCASTSD (R11)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step270
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap269
+	JMP          summed264
+
+skip265:
+	CMPQ Tile_Mode+0(DI), $const_Lanewise
+	JNE  skip271
+
+tap272:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step273:
+	VMASKMOVPD  (BX), Y15, Y12
+	VMASKMOVPD  (R8)(AX*1), Y15, Y14
+	VFMADD231PD Y14, Y12, Y0
+	VMASKMOVPD  (R9)(AX*1), Y15, Y14
+	VFMADD231PD Y14, Y12, Y1
+	VMASKMOVPD  (R10)(AX*1), Y15, Y14
+	VFMADD231PD Y14, Y12, Y2
+	VMASKMOVPD  (R11)(AX*1), Y15, Y14
+	VFMADD231PD Y14, Y12, Y3
+	ADDQ        R14, AX
+	ADDQ        R15, BX
+	DECQ        CX
+	JNE         step273
+	ADDQ        Tile_BSkip+0(DI), BX
+	ADDQ        $8, DX
+	CMPQ        DX, 16(SP)
+	JNE         tap272
+	JMP         summed264
+
+skip271:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip274
+
+tap275:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step276:
+	VBROADCASTSD (BX), Y12
+	VMASKMOVPD   (R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y0
+	VMASKMOVPD   (R9)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VMASKMOVPD   (R10)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y2
+	VMASKMOVPD   (R11)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step276
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap275
+	JMP          summed264
+
+skip274:
+	VBROADCASTSD (BX), Y14
+	VMOVAPS      Y14, Y0
+	VMOVAPS      Y14, Y1
+	VMOVAPS      Y14, Y2
+	VMOVAPS      Y14, Y3
+
+tap277:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step278:
+	VMASKMOVPD (R8)(AX*1), Y15, Y14
+	VMAXPD     Y0, Y14, Y0
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y0, Y0
+	VMASKMOVPD (R9)(AX*1), Y15, Y14
+	VMAXPD     Y1, Y14, Y1
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y1, Y1
+	VMASKMOVPD (R10)(AX*1), Y15, Y14
+	VMAXPD     Y2, Y14, Y2
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y2, Y2
+	VMASKMOVPD (R11)(AX*1), Y15, Y14
+	VMAXPD     Y3, Y14, Y3
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y3, Y3
+	ADDQ       R14, AX
+	ADDQ       R15, BX
+	DECQ       CX
+	JNE        step278
+	ADDQ       Tile_BSkip+0(DI), BX
+	ADDQ       $8, DX
+	CMPQ       DX, 16(SP)
+	JNE        tap277
+
+summed264:
+	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished279
+
+next280:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip281
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	VMAXPD       Y1, Y14, Y1
+	VMAXPD       Y2, Y14, Y2
+	VMAXPD       Y3, Y14, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next280
+	JMP          finished279
+
+skip281:
+	CMPQ       CX, $const_Add
+	JNE        skip282
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VADDPD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VADDPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VADDPD     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VADDPD     Y14, Y3, Y3
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next280
+	JMP        finished279
+
+skip282:
+	CMPQ        CX, $const_Affine
+	JNE         skip283
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPD  (AX)(CX*8), Y15, Y12
+	VMASKMOVPD  (BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y0
+	VFMADD213PD Y14, Y12, Y1
+	VFMADD213PD Y14, Y12, Y2
+	VFMADD213PD Y14, Y12, Y3
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next280
+	JMP         finished279
+
+skip283:
+	CMPQ         CX, $const_AtMost
+	JNE          skip284
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMINPD       Y0, Y14, Y0
+	VMINPD       Y1, Y14, Y1
+	VMINPD       Y2, Y14, Y2
+	VMINPD       Y3, Y14, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next280
+	JMP          finished279
+
+skip284:
+	CMPQ       CX, $const_Mul
+	JNE        skip285
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMULPD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMULPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMULPD     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMULPD     Y14, Y3, Y3
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next280
+	JMP        finished279
+
+skip285:
+	CMPQ         CX, $const_Shift
+	JNE          skip286
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VADDPD       Y14, Y0, Y0
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VADDPD       Y14, Y1, Y1
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VADDPD       Y14, Y2, Y2
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VADDPD       Y14, Y3, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next280
+	JMP          finished279
+
+skip286:
+	CMPQ         CX, $const_Scale
+	JNE          skip287
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y0, Y0
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y1, Y1
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y2, Y2
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y14, Y3, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next280
+	JMP          finished279
+
+skip287:
+	CMPQ         CX, $const_Divide
+	JNE          skip288
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VDIVPD       Y14, Y0, Y0
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VDIVPD       Y14, Y1, Y1
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VDIVPD       Y14, Y2, Y2
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VDIVPD       Y14, Y3, Y3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next280
+	JMP          finished279
+
+skip288:
+	CMPQ       CX, $const_Div
+	JNE        skip289
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y3, Y3
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next280
+	JMP        finished279
+
+skip289:
+	CMPQ       CX, $const_Max
+	JNE        skip290
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMAXPD     Y0, Y14, Y0
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMAXPD     Y1, Y14, Y1
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMAXPD     Y2, Y14, Y2
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMAXPD     Y3, Y14, Y3
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y3, Y3
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next280
+	JMP        finished279
+
+skip290:
+finished279:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip292
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y2, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y3, (AX)
+	JMP     stored291
+
+skip292:
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD Y0, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPD Y1, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPD Y2, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPD Y3, Y15, (AX)
+
+stored291:
+	ADDQ $4, (SP)
+	JMP  rows196
+
+fewer261:
+	CMPQ CX, $3
+	JLT  fewer293
+
+	// 3 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided294
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found295
+
+strided294:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found259:
+found295:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed260
+	JEQ    summed296
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip261
+	JNE    skip297
 	CMPQ   32(SP), $4
-	JNE    skip262
+	JNE    skip298
 
-tap263:
+tap299:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step264:
+step300:
 	VMOVUPD      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -10901,19 +13813,19 @@ step264:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step264
+	JNE          step300
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap263
-	JMP          summed260
+	JNE          tap299
+	JMP          summed296
 
-skip262:
-tap265:
+skip298:
+tap301:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step266:
+step302:
 	VMASKMOVPD   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -10926,22 +13838,22 @@ step266:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step266
+	JNE          step302
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap265
-	JMP          summed260
+	JNE          tap301
+	JMP          summed296
 
-skip261:
+skip297:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip267
+	JNE  skip303
 
-tap268:
+tap304:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step269:
+step305:
 	VMASKMOVPD  (BX), Y15, Y12
 	VMASKMOVPD  (R8)(AX*1), Y15, Y14
 	VFMADD231PD Y14, Y12, Y0
@@ -10952,22 +13864,22 @@ step269:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step269
+	JNE         step305
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap268
-	JMP         summed260
+	JNE         tap304
+	JMP         summed296
 
-skip267:
+skip303:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip270
+	JNE  skip306
 
-tap271:
+tap307:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step272:
+step308:
 	VBROADCASTSD (BX), Y12
 	VMASKMOVPD   (R8)(AX*1), Y15, Y14
 	VFMADD231PD  Y14, Y12, Y0
@@ -10978,24 +13890,24 @@ step272:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step272
+	JNE          step308
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap271
-	JMP          summed260
+	JNE          tap307
+	JMP          summed296
 
-skip270:
+skip306:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 
-tap273:
+tap309:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step274:
+step310:
 	VMASKMOVPD (R8)(AX*1), Y15, Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -11011,26 +13923,38 @@ step274:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step274
+	JNE        step310
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap273
+	JNE        tap309
 
-summed260:
+summed296:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished311
 
-next276:
-	CMPQ       DX, 24(SP)
-	JEQ        finished275
+next312:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip313
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	VMAXPD       Y1, Y14, Y1
+	VMAXPD       Y2, Y14, Y2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next312
+	JMP          finished311
+
+skip313:
+	CMPQ       CX, $const_Add
+	JNE        skip314
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip277
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -11041,37 +13965,47 @@ next276:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VADDPD     Y14, Y2, Y2
-	JMP        next276
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next312
+	JMP        finished311
 
-skip277:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip278
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y2, Y14, Y2
-	JMP          next276
+skip314:
+	CMPQ        CX, $const_Affine
+	JNE         skip315
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPD  (AX)(CX*8), Y15, Y12
+	VMASKMOVPD  (BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y0
+	VFMADD213PD Y14, Y12, Y1
+	VFMADD213PD Y14, Y12, Y2
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next312
+	JMP         finished311
 
-skip278:
+skip315:
 	CMPQ         CX, $const_AtMost
-	JNE          skip279
+	JNE          skip316
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y2, Y14, Y2
-	JMP          next276
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next312
+	JMP          finished311
 
-skip279:
+skip316:
 	CMPQ       CX, $const_Mul
-	JNE        skip280
+	JNE        skip317
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -11082,37 +14016,58 @@ skip279:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMULPD     Y14, Y2, Y2
-	JMP        next276
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next312
+	JMP        finished311
 
-skip280:
+skip317:
 	CMPQ         CX, $const_Shift
-	JNE          skip281
+	JNE          skip318
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
+	VADDPD       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y1, Y14, Y1
+	VADDPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y2, Y14, Y2
-	JMP          next276
+	VADDPD       Y14, Y2, Y2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next312
+	JMP          finished311
 
-skip281:
+skip318:
 	CMPQ         CX, $const_Scale
-	JNE          skip282
+	JNE          skip319
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
+	VMULPD       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y1, Y14, Y1
+	VMULPD       Y14, Y1, Y1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y2, Y14, Y2
-	JMP          next276
+	VMULPD       Y14, Y2, Y2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next312
+	JMP          finished311
 
-skip282:
+skip319:
 	CMPQ         CX, $const_Divide
-	JNE          skip283
+	JNE          skip320
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -11121,11 +14076,18 @@ skip282:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y2, Y2
-	JMP          next276
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next312
+	JMP          finished311
 
-skip283:
+skip320:
 	CMPQ       CX, $const_Div
-	JNE        skip284
+	JNE        skip321
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -11136,9 +14098,18 @@ skip283:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VDIVPD     Y14, Y2, Y2
-	JMP        next276
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next312
+	JMP        finished311
 
-skip284:
+skip321:
+	CMPQ       CX, $const_Max
+	JNE        skip322
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -11155,14 +14126,30 @@ skip284:
 	VMAXPD     Y2, Y14, Y2
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y2, Y2
-	JMP        next276
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next312
+	JMP        finished311
 
-finished275:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip322:
+finished311:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip324
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y2, (AX)
+	JMP     stored323
+
+skip324:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
@@ -11170,48 +14157,50 @@ finished275:
 	VMASKMOVPD Y1, Y15, (AX)
 	ADDQ       BX, AX
 	VMASKMOVPD Y2, Y15, (AX)
-	ADDQ       $3, (SP)
-	JMP        rows172
 
-fewer257:
+stored323:
+	ADDQ $3, (SP)
+	JMP  rows196
+
+fewer293:
 	CMPQ CX, $2
-	JLT  fewer285
+	JLT  fewer325
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided286
+	JEQ  strided326
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found287
+	JMP  found327
 
-strided286:
+strided326:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found287:
+found327:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed288
+	JEQ    summed328
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip289
+	JNE    skip329
 	CMPQ   32(SP), $4
-	JNE    skip290
+	JNE    skip330
 
-tap291:
+tap331:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step292:
+step332:
 	VMOVUPD      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11222,19 +14211,19 @@ step292:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step292
+	JNE          step332
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap291
-	JMP          summed288
+	JNE          tap331
+	JMP          summed328
 
-skip290:
-tap293:
+skip330:
+tap333:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step294:
+step334:
 	VMASKMOVPD   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11245,22 +14234,22 @@ step294:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step294
+	JNE          step334
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap293
-	JMP          summed288
+	JNE          tap333
+	JMP          summed328
 
-skip289:
+skip329:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip295
+	JNE  skip335
 
-tap296:
+tap336:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step297:
+step337:
 	VMASKMOVPD  (BX), Y15, Y12
 	VMASKMOVPD  (R8)(AX*1), Y15, Y14
 	VFMADD231PD Y14, Y12, Y0
@@ -11269,22 +14258,22 @@ step297:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step297
+	JNE         step337
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap296
-	JMP         summed288
+	JNE         tap336
+	JMP         summed328
 
-skip295:
+skip335:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip298
+	JNE  skip338
 
-tap299:
+tap339:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step300:
+step340:
 	VBROADCASTSD (BX), Y12
 	VMASKMOVPD   (R8)(AX*1), Y15, Y14
 	VFMADD231PD  Y14, Y12, Y0
@@ -11293,23 +14282,23 @@ step300:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step300
+	JNE          step340
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap299
-	JMP          summed288
+	JNE          tap339
+	JMP          summed328
 
-skip298:
+skip338:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 
-tap301:
+tap341:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step302:
+step342:
 	VMASKMOVPD (R8)(AX*1), Y15, Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -11321,26 +14310,37 @@ step302:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step302
+	JNE        step342
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap301
+	JNE        tap341
 
-summed288:
+summed328:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished343
 
-next304:
-	CMPQ       DX, 24(SP)
-	JEQ        finished303
+next344:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip345
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	VMAXPD       Y1, Y14, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next344
+	JMP          finished343
+
+skip345:
+	CMPQ       CX, $const_Add
+	JNE        skip346
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip305
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -11348,31 +14348,45 @@ next304:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VADDPD     Y14, Y1, Y1
-	JMP        next304
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next344
+	JMP        finished343
 
-skip305:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip306
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y1, Y14, Y1
-	JMP          next304
+skip346:
+	CMPQ        CX, $const_Affine
+	JNE         skip347
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPD  (AX)(CX*8), Y15, Y12
+	VMASKMOVPD  (BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y0
+	VFMADD213PD Y14, Y12, Y1
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next344
+	JMP         finished343
 
-skip306:
+skip347:
 	CMPQ         CX, $const_AtMost
-	JNE          skip307
+	JNE          skip348
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
 	VMINPD       Y1, Y14, Y1
-	JMP          next304
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next344
+	JMP          finished343
 
-skip307:
+skip348:
 	CMPQ       CX, $const_Mul
-	JNE        skip308
+	JNE        skip349
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -11380,41 +14394,69 @@ skip307:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMULPD     Y14, Y1, Y1
-	JMP        next304
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next344
+	JMP        finished343
 
-skip308:
+skip349:
 	CMPQ         CX, $const_Shift
-	JNE          skip309
+	JNE          skip350
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
+	VADDPD       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y1, Y14, Y1
-	JMP          next304
+	VADDPD       Y14, Y1, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next344
+	JMP          finished343
 
-skip309:
+skip350:
 	CMPQ         CX, $const_Scale
-	JNE          skip310
+	JNE          skip351
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
+	VMULPD       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y1, Y14, Y1
-	JMP          next304
+	VMULPD       Y14, Y1, Y1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next344
+	JMP          finished343
 
-skip310:
+skip351:
 	CMPQ         CX, $const_Divide
-	JNE          skip311
+	JNE          skip352
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y1, Y1
-	JMP          next304
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next344
+	JMP          finished343
 
-skip311:
+skip352:
 	CMPQ       CX, $const_Div
-	JNE        skip312
+	JNE        skip353
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -11422,9 +14464,18 @@ skip311:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VDIVPD     Y14, Y1, Y1
-	JMP        next304
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next344
+	JMP        finished343
 
-skip312:
+skip353:
+	CMPQ       CX, $const_Max
+	JNE        skip354
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -11436,57 +14487,73 @@ skip312:
 	VMAXPD     Y1, Y14, Y1
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y1, Y1
-	JMP        next304
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next344
+	JMP        finished343
 
-finished303:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip354:
+finished343:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip356
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Y1, (AX)
+	JMP     stored355
+
+skip356:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
 	ADDQ       BX, AX
 	VMASKMOVPD Y1, Y15, (AX)
-	ADDQ       $2, (SP)
-	JMP        rows172
 
-fewer285:
+stored355:
+	ADDQ $2, (SP)
+	JMP  rows196
+
+fewer325:
 	CMPQ CX, $1
-	JLT  fewer313
+	JLT  fewer357
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided314
+	JEQ  strided358
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found315
+	JMP  found359
 
-strided314:
+strided358:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found315:
+found359:
 	VXORPS Y0, Y0, Y0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed316
+	JEQ    summed360
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip317
+	JNE    skip361
 	CMPQ   32(SP), $4
-	JNE    skip318
+	JNE    skip362
 
-tap319:
+tap363:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step320:
+step364:
 	VMOVUPD      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11495,19 +14562,19 @@ step320:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step320
+	JNE          step364
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap319
-	JMP          summed316
+	JNE          tap363
+	JMP          summed360
 
-skip318:
-tap321:
+skip362:
+tap365:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step322:
+step366:
 	VMASKMOVPD   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11516,66 +14583,66 @@ step322:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step322
+	JNE          step366
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap321
-	JMP          summed316
+	JNE          tap365
+	JMP          summed360
 
-skip317:
+skip361:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip323
+	JNE  skip367
 
-tap324:
+tap368:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step325:
+step369:
 	VMASKMOVPD  (BX), Y15, Y12
 	VMASKMOVPD  (R8)(AX*1), Y15, Y14
 	VFMADD231PD Y14, Y12, Y0
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step325
+	JNE         step369
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap324
-	JMP         summed316
+	JNE         tap368
+	JMP         summed360
 
-skip323:
+skip367:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip326
+	JNE  skip370
 
-tap327:
+tap371:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step328:
+step372:
 	VBROADCASTSD (BX), Y12
 	VMASKMOVPD   (R8)(AX*1), Y15, Y14
 	VFMADD231PD  Y14, Y12, Y0
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step328
+	JNE          step372
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap327
-	JMP          summed316
+	JNE          tap371
+	JMP          summed360
 
-skip326:
+skip370:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 
-tap329:
+tap373:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step330:
+step374:
 	VMASKMOVPD (R8)(AX*1), Y15, Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -11583,111 +14650,190 @@ step330:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step330
+	JNE        step374
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap329
+	JNE        tap373
 
-summed316:
+summed360:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished375
 
-next332:
-	CMPQ       DX, 24(SP)
-	JEQ        finished331
+next376:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip377
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next376
+	JMP          finished375
+
+skip377:
+	CMPQ       CX, $const_Add
+	JNE        skip378
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip333
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
 	VADDPD     Y14, Y0, Y0
-	JMP        next332
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next376
+	JMP        finished375
 
-skip333:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip334
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	JMP          next332
+skip378:
+	CMPQ        CX, $const_Affine
+	JNE         skip379
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMASKMOVPD  (AX)(CX*8), Y15, Y12
+	VMASKMOVPD  (BX)(CX*8), Y15, Y14
+	VFMADD213PD Y14, Y12, Y0
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next376
+	JMP         finished375
 
-skip334:
+skip379:
 	CMPQ         CX, $const_AtMost
-	JNE          skip335
+	JNE          skip380
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
-	JMP          next332
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next376
+	JMP          finished375
 
-skip335:
+skip380:
 	CMPQ       CX, $const_Mul
-	JNE        skip336
+	JNE        skip381
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMULPD     Y14, Y0, Y0
-	JMP        next332
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next376
+	JMP        finished375
 
-skip336:
+skip381:
 	CMPQ         CX, $const_Shift
-	JNE          skip337
+	JNE          skip382
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
-	JMP          next332
+	VADDPD       Y14, Y0, Y0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next376
+	JMP          finished375
 
-skip337:
+skip382:
 	CMPQ         CX, $const_Scale
-	JNE          skip338
+	JNE          skip383
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
-	JMP          next332
+	VMULPD       Y14, Y0, Y0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next376
+	JMP          finished375
 
-skip338:
+skip383:
 	CMPQ         CX, $const_Divide
-	JNE          skip339
+	JNE          skip384
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
-	JMP          next332
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next376
+	JMP          finished375
 
-skip339:
+skip384:
 	CMPQ       CX, $const_Div
-	JNE        skip340
+	JNE        skip385
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
 	VDIVPD     Y14, Y0, Y0
-	JMP        next332
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next376
+	JMP        finished375
 
-skip340:
+skip385:
+	CMPQ       CX, $const_Max
+	JNE        skip386
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y0, Y0
-	JMP        next332
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next376
+	JMP        finished375
 
-finished331:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip386:
+finished375:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $4
+	JNE     skip388
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Y0, (AX)
+	JMP     stored387
+
+skip388:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
-	ADDQ       $1, (SP)
-	JMP        rows172
 
-fewer313:
+stored387:
+	ADDQ $1, (SP)
+	JMP  rows196
+
+fewer357:
 	VZEROUPPER
 	RET
 
-skip171:
+skip195:
 	VZEROUPPER
 	RET
 
@@ -11825,6 +14971,1208 @@ summed8:
 
 done6:
 skip1:
+	VZEROUPPER
+	RET
+
+// func lineFloat64AVX2(args *Line)
+TEXT ·lineFloat64AVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ Line_AStep+0(DI), R14
+	MOVQ Line_CRow+0(DI), R15
+	MOVQ Line_Cols+0(DI), R13
+	MOVQ Line_Ahead+0(DI), SI
+	XORQ R12, R12
+	CMPQ Line_Height+0(DI), $1
+	JNE  skip1
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip2
+
+vector5:
+	CMPQ        R13, $4
+	JLT         ragged3
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip6
+	VMOVUPD     (R8)(AX*1), Y12
+	VFMADD231PD Y12, Y0, Y9
+
+skip6:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMOVUPD     (R8)(AX*1), Y12
+	VFMADD231PD Y12, Y1, Y10
+	VFMADD231PD Y12, Y0, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last8
+
+place9:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y1, Y10
+	VFMADD231PD  Y12, Y0, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place9
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored7
+
+last8:
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+
+stored7:
+	ADDQ $32, R12
+	SUBQ $4, R13
+	JNE  vector5
+	JMP  done4
+
+ragged3:
+	MOVQ        $4, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*8), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPD  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip10
+	VMASKMOVPD  (R8)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y0, Y9
+
+skip10:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMASKMOVPD  (R8)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y1, Y10
+	VFMADD231PD Y12, Y0, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last12
+
+place13:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y1, Y10
+	VFMADD231PD  Y12, Y0, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place13
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored11
+
+last12:
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored11:
+done4:
+skip2:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip14
+
+vector17:
+	CMPQ        R13, $4
+	JLT         ragged15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip18
+	VMOVUPD     (R8)(AX*1), Y12
+	VFMADD231PD Y12, Y0, Y9
+
+skip18:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last20
+
+place21:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y1, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y0, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place21
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored19
+
+last20:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y1, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+
+stored19:
+	ADDQ $32, R12
+	SUBQ $4, R13
+	JNE  vector17
+	JMP  done16
+
+ragged15:
+	MOVQ        $4, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*8), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPD  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip22
+	VMASKMOVPD  (R8)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y0, Y9
+
+skip22:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last24
+
+place25:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y1, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y0, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place25
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored23
+
+last24:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y1, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored23:
+done16:
+skip14:
+skip1:
+	CMPQ Line_Height+0(DI), $2
+	JNE  skip26
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip27
+
+vector30:
+	CMPQ        R13, $4
+	JLT         ragged28
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip31
+	VMOVUPD     (R8)(AX*1), Y12
+	VFMADD231PD Y12, Y0, Y9
+	VMOVUPD     (R9)(AX*1), Y12
+	VFMADD231PD Y12, Y3, Y9
+
+skip31:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMOVUPD     (R8)(AX*1), Y12
+	VFMADD231PD Y12, Y1, Y10
+	VFMADD231PD Y12, Y0, Y9
+	VMOVUPD     (R9)(AX*1), Y12
+	VFMADD231PD Y12, Y4, Y10
+	VFMADD231PD Y12, Y3, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last33
+
+place34:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y1, Y10
+	VFMADD231PD  Y12, Y0, Y9
+	VMOVUPD      (R9)(AX*1), Y12
+	VFMADD231PD  Y12, Y5, Y11
+	VFMADD231PD  Y12, Y4, Y10
+	VFMADD231PD  Y12, Y3, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place34
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored32
+
+last33:
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+
+stored32:
+	ADDQ $32, R12
+	SUBQ $4, R13
+	JNE  vector30
+	JMP  done29
+
+ragged28:
+	MOVQ        $4, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*8), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPD  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip35
+	VMASKMOVPD  (R8)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y0, Y9
+	VMASKMOVPD  (R9)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y3, Y9
+
+skip35:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMASKMOVPD  (R8)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y1, Y10
+	VFMADD231PD Y12, Y0, Y9
+	VMASKMOVPD  (R9)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y4, Y10
+	VFMADD231PD Y12, Y3, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last37
+
+place38:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y1, Y10
+	VFMADD231PD  Y12, Y0, Y9
+	VMASKMOVPD   (R9)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y5, Y11
+	VFMADD231PD  Y12, Y4, Y10
+	VFMADD231PD  Y12, Y3, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place38
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored36
+
+last37:
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored36:
+done29:
+skip27:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip39
+
+vector42:
+	CMPQ        R13, $4
+	JLT         ragged40
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip43
+	VMOVUPD     (R8)(AX*1), Y12
+	VFMADD231PD Y12, Y0, Y9
+	VMOVUPD     (R9)(AX*1), Y12
+	VFMADD231PD Y12, Y3, Y9
+
+skip43:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last45
+
+place46:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y1, Y10
+	VMOVUPD      (R9)(AX*1), Y12
+	VFMADD231PD  Y12, Y4, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y0, Y9
+	VMOVUPD      (R9)(AX*1), Y12
+	VFMADD231PD  Y12, Y5, Y11
+	VFMADD231PD  Y12, Y3, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place46
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored44
+
+last45:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y1, Y10
+	VMOVUPD      (R9)(AX*1), Y12
+	VFMADD231PD  Y12, Y4, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+
+stored44:
+	ADDQ $32, R12
+	SUBQ $4, R13
+	JNE  vector42
+	JMP  done41
+
+ragged40:
+	MOVQ        $4, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*8), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPD  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip47
+	VMASKMOVPD  (R8)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y0, Y9
+	VMASKMOVPD  (R9)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y3, Y9
+
+skip47:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last49
+
+place50:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y1, Y10
+	VMASKMOVPD   (R9)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y4, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y0, Y9
+	VMASKMOVPD   (R9)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y5, Y11
+	VFMADD231PD  Y12, Y3, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place50
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored48
+
+last49:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y1, Y10
+	VMASKMOVPD   (R9)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y4, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored48:
+done41:
+skip39:
+skip26:
+	CMPQ Line_Height+0(DI), $3
+	JNE  skip51
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip52
+
+vector55:
+	CMPQ        R13, $4
+	JLT         ragged53
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPD     (BX), Y6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip56
+	VMOVUPD     (R8)(AX*1), Y12
+	VFMADD231PD Y12, Y0, Y9
+	VMOVUPD     (R9)(AX*1), Y12
+	VFMADD231PD Y12, Y3, Y9
+	VMOVUPD     (R10)(AX*1), Y12
+	VFMADD231PD Y12, Y6, Y9
+
+skip56:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMOVUPD     (R8)(AX*1), Y12
+	VFMADD231PD Y12, Y1, Y10
+	VFMADD231PD Y12, Y0, Y9
+	VMOVUPD     (R9)(AX*1), Y12
+	VFMADD231PD Y12, Y4, Y10
+	VFMADD231PD Y12, Y3, Y9
+	VMOVUPD     (R10)(AX*1), Y12
+	VFMADD231PD Y12, Y7, Y10
+	VFMADD231PD Y12, Y6, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last58
+
+place59:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y1, Y10
+	VFMADD231PD  Y12, Y0, Y9
+	VMOVUPD      (R9)(AX*1), Y12
+	VFMADD231PD  Y12, Y5, Y11
+	VFMADD231PD  Y12, Y4, Y10
+	VFMADD231PD  Y12, Y3, Y9
+	VMOVUPD      (R10)(AX*1), Y12
+	VFMADD231PD  Y12, Y8, Y11
+	VFMADD231PD  Y12, Y7, Y10
+	VFMADD231PD  Y12, Y6, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place59
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored57
+
+last58:
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+
+stored57:
+	ADDQ $32, R12
+	SUBQ $4, R13
+	JNE  vector55
+	JMP  done54
+
+ragged53:
+	MOVQ        $4, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*8), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPD  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMASKMOVPD  (BX), Y15, Y6
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y7
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip60
+	VMASKMOVPD  (R8)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y0, Y9
+	VMASKMOVPD  (R9)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y3, Y9
+	VMASKMOVPD  (R10)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y6, Y9
+
+skip60:
+	ADDQ        R14, AX
+	VMOVAPS     Y9, Y10
+	VXORPS      Y9, Y9, Y9
+	VMASKMOVPD  (R8)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y1, Y10
+	VFMADD231PD Y12, Y0, Y9
+	VMASKMOVPD  (R9)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y4, Y10
+	VFMADD231PD Y12, Y3, Y9
+	VMASKMOVPD  (R10)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y7, Y10
+	VFMADD231PD Y12, Y6, Y9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last62
+
+place63:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y10, Y11
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y1, Y10
+	VFMADD231PD  Y12, Y0, Y9
+	VMASKMOVPD   (R9)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y5, Y11
+	VFMADD231PD  Y12, Y4, Y10
+	VFMADD231PD  Y12, Y3, Y9
+	VMASKMOVPD   (R10)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y8, Y11
+	VFMADD231PD  Y12, Y7, Y10
+	VFMADD231PD  Y12, Y6, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place63
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored61
+
+last62:
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored61:
+done54:
+skip52:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip64
+
+vector67:
+	CMPQ        R13, $4
+	JLT         ragged65
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPD     (BX), Y6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Y8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip68
+	VMOVUPD     (R8)(AX*1), Y12
+	VFMADD231PD Y12, Y0, Y9
+	VMOVUPD     (R9)(AX*1), Y12
+	VFMADD231PD Y12, Y3, Y9
+	VMOVUPD     (R10)(AX*1), Y12
+	VFMADD231PD Y12, Y6, Y9
+
+skip68:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last70
+
+place71:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y1, Y10
+	VMOVUPD      (R9)(AX*1), Y12
+	VFMADD231PD  Y12, Y4, Y10
+	VMOVUPD      (R10)(AX*1), Y12
+	VFMADD231PD  Y12, Y7, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y0, Y9
+	VMOVUPD      (R9)(AX*1), Y12
+	VFMADD231PD  Y12, Y5, Y11
+	VFMADD231PD  Y12, Y3, Y9
+	VMOVUPD      (R10)(AX*1), Y12
+	VFMADD231PD  Y12, Y8, Y11
+	VFMADD231PD  Y12, Y6, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place71
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored69
+
+last70:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMOVUPD      (R8)(AX*1), Y12
+	VFMADD231PD  Y12, Y1, Y10
+	VMOVUPD      (R9)(AX*1), Y12
+	VFMADD231PD  Y12, Y4, Y10
+	VMOVUPD      (R10)(AX*1), Y12
+	VFMADD231PD  Y12, Y7, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMOVUPD      Y11, (R11)
+	ADDQ         R15, R11
+
+stored69:
+	ADDQ $32, R12
+	SUBQ $4, R13
+	JNE  vector67
+	JMP  done66
+
+ragged65:
+	MOVQ        $4, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	LEAQ        ·maskTable(SB), BX
+	NEGQ        AX
+	VMOVUPS     32(BX)(AX*8), Y15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMASKMOVPD  (BX), Y15, Y14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMASKMOVPD  (BX), Y15, Y0
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y1
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y2
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y3
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y4
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMASKMOVPD  (BX), Y15, Y6
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y7
+	ADDQ        Line_BStep+0(DI), BX
+	VMASKMOVPD  (BX), Y15, Y8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Y9, Y9, Y9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip72
+	VMASKMOVPD  (R8)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y0, Y9
+	VMASKMOVPD  (R9)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y3, Y9
+	VMASKMOVPD  (R10)(AX*1), Y15, Y12
+	VFMADD231PD Y12, Y6, Y9
+
+skip72:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last74
+
+place75:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y1, Y10
+	VMASKMOVPD   (R9)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y4, Y10
+	VMASKMOVPD   (R10)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y7, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y0, Y9
+	VMASKMOVPD   (R9)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y5, Y11
+	VFMADD231PD  Y12, Y3, Y9
+	VMASKMOVPD   (R10)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y8, Y11
+	VFMADD231PD  Y12, Y6, Y9
+	ADDQ         R14, AX
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place75
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored73
+
+last74:
+	VMOVAPS      Y9, Y10
+	VXORPS       Y9, Y9, Y9
+	VMASKMOVPD   (R8)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y1, Y10
+	VMASKMOVPD   (R9)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y4, Y10
+	VMASKMOVPD   (R10)(AX*1), Y15, Y12
+	VFMADD231PD  Y12, Y7, Y10
+	ADDQ         R14, AX
+	VMOVAPS      Y10, Y11
+	VFMADD213PD  Y14, Y13, Y11
+	VBROADCASTSD Line_Bounds+0(DI), Y12
+	VMAXPD       Y11, Y12, Y11
+	VBROADCASTSD Line_Bounds+8(DI), Y12
+	VMINPD       Y11, Y12, Y11
+	VMASKMOVPD   Y11, Y15, (R11)
+	ADDQ         R15, R11
+
+stored73:
+done66:
+skip64:
+skip51:
 	VZEROUPPER
 	RET
 
@@ -12029,18 +16377,17 @@ step8:
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished9
 
 next10:
-	CMPQ       DX, 24(SP)
-	JEQ        finished9
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip11
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip11
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VPADDD     (AX), Y0, Y0
@@ -12066,15 +16413,42 @@ next10:
 	VPADDD     (AX), Y10, Y10
 	VMASKMOVPS 32(AX), Y15, Y14
 	VPADDD     Y14, Y11, Y11
-	JMP        next10
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next10
+	JMP        finished9
 
 skip11:
 finished9:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip13
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y8, (AX)
+	VMOVUPS Y9, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y10, (AX)
+	VMOVUPS Y11, 32(AX)
+	JMP     stored12
+
+skip13:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -12094,18 +16468,20 @@ finished9:
 	ADDQ       BX, AX
 	VMOVUPS    Y10, (AX)
 	VMASKMOVPS Y11, Y15, 32(AX)
-	ADDQ       $6, (SP)
-	JMP        rows2
+
+stored12:
+	ADDQ $6, (SP)
+	JMP  rows2
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer12
+	JLT  fewer14
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided13
+	JEQ  strided15
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -12117,9 +16493,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found14
+	JMP  found16
 
-strided13:
+strided15:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -12128,7 +16504,7 @@ strided13:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found14:
+found16:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -12142,13 +16518,13 @@ found14:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed15
+	JEQ    summed17
 
-tap16:
+tap18:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step17:
+step19:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	VBROADCASTSS (R8)(AX*1), Y14
@@ -12184,26 +16560,25 @@ step17:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step17
+	JNE          step19
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap16
+	JNE          tap18
 
-summed15:
+summed17:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished20
 
-next19:
-	CMPQ       DX, 24(SP)
-	JEQ        finished18
+next21:
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip22
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip20
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VPADDD     (AX), Y0, Y0
@@ -12225,15 +16600,39 @@ next19:
 	VPADDD     (AX), Y8, Y8
 	VMASKMOVPS 32(AX), Y15, Y14
 	VPADDD     Y14, Y9, Y9
-	JMP        next19
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next21
+	JMP        finished20
 
-skip20:
-finished18:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip22:
+finished20:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip24
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y8, (AX)
+	VMOVUPS Y9, 32(AX)
+	JMP     stored23
+
+skip24:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -12250,18 +16649,20 @@ finished18:
 	ADDQ       BX, AX
 	VMOVUPS    Y8, (AX)
 	VMASKMOVPS Y9, Y15, 32(AX)
-	ADDQ       $5, (SP)
-	JMP        rows2
 
-fewer12:
+stored23:
+	ADDQ $5, (SP)
+	JMP  rows2
+
+fewer14:
 	CMPQ CX, $4
-	JLT  fewer21
+	JLT  fewer25
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided22
+	JEQ  strided26
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -12271,9 +16672,9 @@ fewer12:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found23
+	JMP  found27
 
-strided22:
+strided26:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -12281,7 +16682,7 @@ strided22:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found23:
+found27:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -12293,13 +16694,13 @@ found23:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed24
+	JEQ    summed28
 
-tap25:
+tap29:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step26:
+step30:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	VBROADCASTSS (R8)(AX*1), Y14
@@ -12329,26 +16730,25 @@ step26:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step26
+	JNE          step30
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap25
+	JNE          tap29
 
-summed24:
+summed28:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished31
 
-next28:
-	CMPQ       DX, 24(SP)
-	JEQ        finished27
+next32:
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip33
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip29
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VPADDD     (AX), Y0, Y0
@@ -12366,15 +16766,36 @@ next28:
 	VPADDD     (AX), Y6, Y6
 	VMASKMOVPS 32(AX), Y15, Y14
 	VPADDD     Y14, Y7, Y7
-	JMP        next28
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next32
+	JMP        finished31
 
-skip29:
-finished27:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip33:
+finished31:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip35
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	JMP     stored34
+
+skip35:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -12388,18 +16809,20 @@ finished27:
 	ADDQ       BX, AX
 	VMOVUPS    Y6, (AX)
 	VMASKMOVPS Y7, Y15, 32(AX)
-	ADDQ       $4, (SP)
-	JMP        rows2
 
-fewer21:
+stored34:
+	ADDQ $4, (SP)
+	JMP  rows2
+
+fewer25:
 	CMPQ CX, $3
-	JLT  fewer30
+	JLT  fewer36
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided31
+	JEQ  strided37
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -12407,16 +16830,16 @@ fewer21:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found32
+	JMP  found38
 
-strided31:
+strided37:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found32:
+found38:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -12426,13 +16849,13 @@ found32:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed33
+	JEQ    summed39
 
-tap34:
+tap40:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step35:
+step41:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	VBROADCASTSS (R8)(AX*1), Y14
@@ -12456,26 +16879,25 @@ step35:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step35
+	JNE          step41
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap34
+	JNE          tap40
 
-summed33:
+summed39:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished42
 
-next37:
-	CMPQ       DX, 24(SP)
-	JEQ        finished36
+next43:
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip44
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip38
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VPADDD     (AX), Y0, Y0
@@ -12489,15 +16911,33 @@ next37:
 	VPADDD     (AX), Y4, Y4
 	VMASKMOVPS 32(AX), Y15, Y14
 	VPADDD     Y14, Y5, Y5
-	JMP        next37
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next43
+	JMP        finished42
 
-skip38:
-finished36:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip44:
+finished42:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip46
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	JMP     stored45
+
+skip46:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -12508,32 +16948,34 @@ finished36:
 	ADDQ       BX, AX
 	VMOVUPS    Y4, (AX)
 	VMASKMOVPS Y5, Y15, 32(AX)
-	ADDQ       $3, (SP)
-	JMP        rows2
 
-fewer30:
+stored45:
+	ADDQ $3, (SP)
+	JMP  rows2
+
+fewer36:
 	CMPQ CX, $2
-	JLT  fewer39
+	JLT  fewer47
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided40
+	JEQ  strided48
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found41
+	JMP  found49
 
-strided40:
+strided48:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found41:
+found49:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -12541,13 +16983,13 @@ found41:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed42
+	JEQ    summed50
 
-tap43:
+tap51:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step44:
+step52:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	VBROADCASTSS (R8)(AX*1), Y14
@@ -12565,26 +17007,25 @@ step44:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step44
+	JNE          step52
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap43
+	JNE          tap51
 
-summed42:
+summed50:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished53
 
-next46:
-	CMPQ       DX, 24(SP)
-	JEQ        finished45
+next54:
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip55
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip47
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VPADDD     (AX), Y0, Y0
@@ -12594,15 +17035,30 @@ next46:
 	VPADDD     (AX), Y2, Y2
 	VMASKMOVPS 32(AX), Y15, Y14
 	VPADDD     Y14, Y3, Y3
-	JMP        next46
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next54
+	JMP        finished53
 
-skip47:
-finished45:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip55:
+finished53:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip57
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	JMP     stored56
+
+skip57:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -12610,41 +17066,43 @@ finished45:
 	ADDQ       BX, AX
 	VMOVUPS    Y2, (AX)
 	VMASKMOVPS Y3, Y15, 32(AX)
-	ADDQ       $2, (SP)
-	JMP        rows2
 
-fewer39:
+stored56:
+	ADDQ $2, (SP)
+	JMP  rows2
+
+fewer47:
 	CMPQ CX, $1
-	JLT  fewer48
+	JLT  fewer58
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided49
+	JEQ  strided59
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found50
+	JMP  found60
 
-strided49:
+strided59:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found50:
+found60:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed51
+	JEQ    summed61
 
-tap52:
+tap62:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step53:
+step63:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	VBROADCASTSS (R8)(AX*1), Y14
@@ -12656,68 +17114,81 @@ step53:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step53
+	JNE          step63
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap52
+	JNE          tap62
 
-summed51:
+summed61:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished64
 
-next55:
-	CMPQ       DX, 24(SP)
-	JEQ        finished54
+next65:
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip66
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip56
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VPADDD     (AX), Y0, Y0
 	VMASKMOVPS 32(AX), Y15, Y14
 	VPADDD     Y14, Y1, Y1
-	JMP        next55
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next65
+	JMP        finished64
 
-skip56:
-finished54:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip66:
+finished64:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip68
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	JMP     stored67
+
+skip68:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
 	VMASKMOVPS Y1, Y15, 32(AX)
-	ADDQ       $1, (SP)
-	JMP        rows2
 
-fewer48:
+stored67:
+	ADDQ $1, (SP)
+	JMP  rows2
+
+fewer58:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $0
-	JNE  skip57
+	JNE  skip69
 
-rows58:
+rows70:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer59
+	JLT  fewer71
 	CMPQ CX, $7
-	JEQ  fewer59
+	JEQ  fewer71
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided60
+	JEQ  strided72
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -12731,9 +17202,9 @@ rows58:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found61
+	JMP  found73
 
-strided60:
+strided72:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -12743,7 +17214,7 @@ strided60:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found61:
+found73:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -12753,13 +17224,13 @@ found61:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed62
+	JEQ    summed74
 
-tap63:
+tap75:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step64:
+step76:
 	VMASKMOVPS   (BX), Y15, Y12
 	VBROADCASTSS (R8)(AX*1), Y14
 	VPMULLD      Y12, Y14, Y14
@@ -12782,26 +17253,25 @@ step64:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step64
+	JNE          step76
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap63
+	JNE          tap75
 
-summed62:
+summed74:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished77
 
-next66:
-	CMPQ       DX, 24(SP)
-	JEQ        finished65
+next78:
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip79
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip67
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -12821,15 +17291,36 @@ next66:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VPADDD     Y14, Y5, Y5
-	JMP        next66
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next78
+	JMP        finished77
 
-skip67:
-finished65:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip79:
+finished77:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip81
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y3, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y5, (AX)
+	JMP     stored80
+
+skip81:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -12843,18 +17334,20 @@ finished65:
 	VMASKMOVPS Y4, Y15, (AX)
 	ADDQ       BX, AX
 	VMASKMOVPS Y5, Y15, (AX)
-	ADDQ       $6, (SP)
-	JMP        rows58
 
-fewer59:
+stored80:
+	ADDQ $6, (SP)
+	JMP  rows70
+
+fewer71:
 	CMPQ CX, $5
-	JLT  fewer68
+	JLT  fewer82
 
 	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided69
+	JEQ  strided83
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -12866,9 +17359,9 @@ fewer59:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found70
+	JMP  found84
 
-strided69:
+strided83:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -12877,7 +17370,7 @@ strided69:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found70:
+found84:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -12886,13 +17379,13 @@ found70:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed71
+	JEQ    summed85
 
-tap72:
+tap86:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step73:
+step87:
 	VMASKMOVPS   (BX), Y15, Y12
 	VBROADCASTSS (R8)(AX*1), Y14
 	VPMULLD      Y12, Y14, Y14
@@ -12912,26 +17405,25 @@ step73:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step73
+	JNE          step87
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap72
+	JNE          tap86
 
-summed71:
+summed85:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished88
 
-next75:
-	CMPQ       DX, 24(SP)
-	JEQ        finished74
+next89:
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip90
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip76
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -12948,15 +17440,34 @@ next75:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VPADDD     Y14, Y4, Y4
-	JMP        next75
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next89
+	JMP        finished88
 
-skip76:
-finished74:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip90:
+finished88:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip92
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y3, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y4, (AX)
+	JMP     stored91
+
+skip92:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -12968,18 +17479,20 @@ finished74:
 	VMASKMOVPS Y3, Y15, (AX)
 	ADDQ       BX, AX
 	VMASKMOVPS Y4, Y15, (AX)
-	ADDQ       $5, (SP)
-	JMP        rows58
 
-fewer68:
+stored91:
+	ADDQ $5, (SP)
+	JMP  rows70
+
+fewer82:
 	CMPQ CX, $4
-	JLT  fewer77
+	JLT  fewer93
 
 	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided78
+	JEQ  strided94
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -12989,9 +17502,9 @@ fewer68:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found79
+	JMP  found95
 
-strided78:
+strided94:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -12999,7 +17512,7 @@ strided78:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found79:
+found95:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -13007,13 +17520,13 @@ found79:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed80
+	JEQ    summed96
 
-tap81:
+tap97:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step82:
+step98:
 	VMASKMOVPS   (BX), Y15, Y12
 	VBROADCASTSS (R8)(AX*1), Y14
 	VPMULLD      Y12, Y14, Y14
@@ -13030,26 +17543,25 @@ step82:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step82
+	JNE          step98
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap81
+	JNE          tap97
 
-summed80:
+summed96:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished99
 
-next84:
-	CMPQ       DX, 24(SP)
-	JEQ        finished83
+next100:
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip101
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip85
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -13063,15 +17575,32 @@ next84:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VPADDD     Y14, Y3, Y3
-	JMP        next84
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next100
+	JMP        finished99
 
-skip85:
-finished83:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+skip101:
+finished99:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip103
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y3, (AX)
+	JMP     stored102
+
+skip103:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -13081,204 +17610,16 @@ finished83:
 	VMASKMOVPS Y2, Y15, (AX)
 	ADDQ       BX, AX
 	VMASKMOVPS Y3, Y15, (AX)
-	ADDQ       $4, (SP)
-	JMP        rows58
 
-fewer77:
+stored102:
+	ADDQ $4, (SP)
+	JMP  rows70
+
+fewer93:
 	CMPQ CX, $3
-	JLT  fewer86
-
-	// 3 rows by 1 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided87
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	MOVQ 16(CX)(AX*8), R10
-	ADDQ BX, R10
-	JMP  found88
-
-strided87:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-	LEAQ  (R9)(CX*1), R10
-
-found88:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed89
-
-tap90:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step91:
-	VMASKMOVPS   (BX), Y15, Y12
-	VBROADCASTSS (R8)(AX*1), Y14
-	VPMULLD      Y12, Y14, Y14
-	VPADDD       Y14, Y0, Y0
-	VBROADCASTSS (R9)(AX*1), Y14
-	VPMULLD      Y12, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS (R10)(AX*1), Y14
-	VPMULLD      Y12, Y14, Y14
-	VPADDD       Y14, Y2, Y2
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step91
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap90
-
-summed89:
-	MOVQ Tile_Steps+0(DI), DX
-
-next93:
-	CMPQ       DX, 24(SP)
-	JEQ        finished92
-	MOVQ       Step_Row+0(DX), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip94
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*4), AX
-	VMASKMOVPS (AX), Y15, Y14
-	VPADDD     Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPS (AX), Y15, Y14
-	VPADDD     Y14, Y1, Y1
-	ADDQ       BX, AX
-	VMASKMOVPS (AX), Y15, Y14
-	VPADDD     Y14, Y2, Y2
-	JMP        next93
-
-skip94:
-finished92:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*4), AX
-	VMASKMOVPS Y0, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPS Y1, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPS Y2, Y15, (AX)
-	ADDQ       $3, (SP)
-	JMP        rows58
-
-fewer86:
-	CMPQ CX, $2
-	JLT  fewer95
-
-	// 2 rows by 1 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided96
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	JMP  found97
-
-strided96:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-
-found97:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed98
-
-tap99:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step100:
-	VMASKMOVPS   (BX), Y15, Y12
-	VBROADCASTSS (R8)(AX*1), Y14
-	VPMULLD      Y12, Y14, Y14
-	VPADDD       Y14, Y0, Y0
-	VBROADCASTSS (R9)(AX*1), Y14
-	VPMULLD      Y12, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step100
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap99
-
-summed98:
-	MOVQ Tile_Steps+0(DI), DX
-
-next102:
-	CMPQ       DX, 24(SP)
-	JEQ        finished101
-	MOVQ       Step_Row+0(DX), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip103
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*4), AX
-	VMASKMOVPS (AX), Y15, Y14
-	VPADDD     Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPS (AX), Y15, Y14
-	VPADDD     Y14, Y1, Y1
-	JMP        next102
-
-skip103:
-finished101:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*4), AX
-	VMASKMOVPS Y0, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPS Y1, Y15, (AX)
-	ADDQ       $2, (SP)
-	JMP        rows58
-
-fewer95:
-	CMPQ CX, $1
 	JLT  fewer104
 
-	// 1 rows by 1 vectors
+	// 3 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
@@ -13286,15 +17627,23 @@ fewer95:
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
 	JMP  found106
 
 strided105:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
 
 found106:
 	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
@@ -13309,6 +17658,12 @@ step109:
 	VBROADCASTSS (R8)(AX*1), Y14
 	VPMULLD      Y12, Y14, Y14
 	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y2, Y2
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -13320,41 +17675,259 @@ step109:
 
 summed107:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished110
 
 next111:
-	CMPQ       DX, 24(SP)
-	JEQ        finished110
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip112
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip112
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VPADDD     Y14, Y0, Y0
-	JMP        next111
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y2, Y2
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next111
+	JMP        finished110
 
 skip112:
 finished110:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	SUBQ       Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip114
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y2, (AX)
+	JMP     stored113
+
+skip114:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
-	ADDQ       $1, (SP)
-	JMP        rows58
+	ADDQ       BX, AX
+	VMASKMOVPS Y1, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y2, Y15, (AX)
+
+stored113:
+	ADDQ $3, (SP)
+	JMP  rows70
 
 fewer104:
+	CMPQ CX, $2
+	JLT  fewer115
+
+	// 2 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided116
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found117
+
+strided116:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found117:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed118
+
+tap119:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step120:
+	VMASKMOVPS   (BX), Y15, Y12
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step120
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap119
+
+summed118:
+	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished121
+
+next122:
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip123
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next122
+	JMP        finished121
+
+skip123:
+finished121:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip125
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Y1, (AX)
+	JMP     stored124
+
+skip125:
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS Y0, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y1, Y15, (AX)
+
+stored124:
+	ADDQ $2, (SP)
+	JMP  rows70
+
+fewer115:
+	CMPQ CX, $1
+	JLT  fewer126
+
+	// 1 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided127
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found128
+
+strided127:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found128:
+	VXORPS Y0, Y0, Y0
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed129
+
+tap130:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step131:
+	VMASKMOVPS   (BX), Y15, Y12
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step131
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap130
+
+summed129:
+	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished132
+
+next133:
+	MOVQ       Step_Op+0(DX), CX
+	CMPQ       CX, $const_Add
+	JNE        skip134
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y0, Y0
+	ADDQ       $Step__size, DX
+	CMPQ       DX, 24(SP)
+	JNE        next133
+	JMP        finished132
+
+skip134:
+finished132:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	CMPQ    32(SP), $8
+	JNE     skip136
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	JMP     stored135
+
+skip136:
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS Y0, Y15, (AX)
+
+stored135:
+	ADDQ $1, (SP)
+	JMP  rows70
+
+fewer126:
 	VZEROUPPER
 	RET
 
-skip57:
+skip69:
 	VZEROUPPER
 	RET

@@ -9,6 +9,9 @@ func tileFloat32AVX512(args *Tile)
 func dotFloat32AVX512(args *Dots)
 
 //go:noescape
+func lineFloat32AVX512(args *Line)
+
+//go:noescape
 func argmaxFloat32AVX512(args *Window)
 
 //go:noescape
@@ -22,6 +25,9 @@ func tileFloat64AVX512(args *Tile)
 
 //go:noescape
 func dotFloat64AVX512(args *Dots)
+
+//go:noescape
+func lineFloat64AVX512(args *Line)
 
 //go:noescape
 func argmaxFloat64AVX512(args *Window)

@@ -893,18 +893,51 @@ step38:
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished39
 
 next40:
-	CMPQ      DX, 24(SP)
-	JEQ       finished39
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip41
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	VMAXPS       Z12, Z28, Z12
+	VMAXPS       Z13, Z28, Z13
+	VMAXPS       Z14, Z28, Z14
+	VMAXPS       Z15, Z28, Z15
+	VMAXPS       Z16, Z28, Z16
+	VMAXPS       Z17, Z28, Z17
+	VMAXPS       Z18, Z28, Z18
+	VMAXPS       Z19, Z28, Z19
+	VMAXPS       Z20, Z28, Z20
+	VMAXPS       Z21, Z28, Z21
+	VMAXPS       Z22, Z28, Z22
+	VMAXPS       Z23, Z28, Z23
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next40
+	JMP          finished39
+
+skip41:
+	CMPQ      CX, $const_Add
+	JNE       skip42
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip41
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -942,91 +975,95 @@ next40:
 	VADDPS    128(AX), Z22, Z22
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z23, Z23
-	JMP       next40
-
-skip41:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip42
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	VMAXPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z8, Z28, Z8
-	VMAXPS       Z9, Z28, Z9
-	VMAXPS       Z10, Z28, Z10
-	VMAXPS       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z12, Z28, Z12
-	VMAXPS       Z13, Z28, Z13
-	VMAXPS       Z14, Z28, Z14
-	VMAXPS       Z15, Z28, Z15
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z16, Z28, Z16
-	VMAXPS       Z17, Z28, Z17
-	VMAXPS       Z18, Z28, Z18
-	VMAXPS       Z19, Z28, Z19
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z20, Z28, Z20
-	VMAXPS       Z21, Z28, Z21
-	VMAXPS       Z22, Z28, Z22
-	VMAXPS       Z23, Z28, Z23
-	JMP          next40
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next40
+	JMP       finished39
 
 skip42:
+	CMPQ        CX, $const_Affine
+	JNE         skip43
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z8
+	VFMADD213PS Z28, Z24, Z12
+	VFMADD213PS Z28, Z24, Z16
+	VFMADD213PS Z28, Z24, Z20
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z5
+	VFMADD213PS Z28, Z24, Z9
+	VFMADD213PS Z28, Z24, Z13
+	VFMADD213PS Z28, Z24, Z17
+	VFMADD213PS Z28, Z24, Z21
+	VMOVUPS     128(AX)(CX*4), Z24
+	VMOVUPS     128(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z6
+	VFMADD213PS Z28, Z24, Z10
+	VFMADD213PS Z28, Z24, Z14
+	VFMADD213PS Z28, Z24, Z18
+	VFMADD213PS Z28, Z24, Z22
+	VMOVUPS.Z   192(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   192(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z7
+	VFMADD213PS Z28, Z24, Z11
+	VFMADD213PS Z28, Z24, Z15
+	VFMADD213PS Z28, Z24, Z19
+	VFMADD213PS Z28, Z24, Z23
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next40
+	JMP         finished39
+
+skip43:
 	CMPQ         CX, $const_AtMost
-	JNE          skip43
+	JNE          skip44
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z8, Z28, Z8
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z12, Z28, Z12
 	VMINPS       Z13, Z28, Z13
 	VMINPS       Z14, Z28, Z14
 	VMINPS       Z15, Z28, Z15
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z16, Z28, Z16
 	VMINPS       Z17, Z28, Z17
 	VMINPS       Z18, Z28, Z18
 	VMINPS       Z19, Z28, Z19
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z20, Z28, Z20
 	VMINPS       Z21, Z28, Z21
 	VMINPS       Z22, Z28, Z22
 	VMINPS       Z23, Z28, Z23
-	JMP          next40
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next40
+	JMP          finished39
 
-skip43:
+skip44:
 	CMPQ      CX, $const_Mul
-	JNE       skip44
+	JNE       skip45
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -1064,91 +1101,112 @@ skip43:
 	VMULPS    128(AX), Z22, Z22
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z23, Z23
-	JMP       next40
-
-skip44:
-	CMPQ         CX, $const_Shift
-	JNE          skip45
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
-	VADDPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z8, Z28, Z8
-	VADDPS       Z9, Z28, Z9
-	VADDPS       Z10, Z28, Z10
-	VADDPS       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z12, Z28, Z12
-	VADDPS       Z13, Z28, Z13
-	VADDPS       Z14, Z28, Z14
-	VADDPS       Z15, Z28, Z15
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z16, Z28, Z16
-	VADDPS       Z17, Z28, Z17
-	VADDPS       Z18, Z28, Z18
-	VADDPS       Z19, Z28, Z19
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z20, Z28, Z20
-	VADDPS       Z21, Z28, Z21
-	VADDPS       Z22, Z28, Z22
-	VADDPS       Z23, Z28, Z23
-	JMP          next40
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next40
+	JMP       finished39
 
 skip45:
-	CMPQ         CX, $const_Scale
+	CMPQ         CX, $const_Shift
 	JNE          skip46
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
-	VMULPS       Z3, Z28, Z3
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
+	VADDPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z8, Z28, Z8
-	VMULPS       Z9, Z28, Z9
-	VMULPS       Z10, Z28, Z10
-	VMULPS       Z11, Z28, Z11
+	VADDPS       Z28, Z8, Z8
+	VADDPS       Z28, Z9, Z9
+	VADDPS       Z28, Z10, Z10
+	VADDPS       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z12, Z28, Z12
-	VMULPS       Z13, Z28, Z13
-	VMULPS       Z14, Z28, Z14
-	VMULPS       Z15, Z28, Z15
+	VADDPS       Z28, Z12, Z12
+	VADDPS       Z28, Z13, Z13
+	VADDPS       Z28, Z14, Z14
+	VADDPS       Z28, Z15, Z15
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z16, Z28, Z16
-	VMULPS       Z17, Z28, Z17
-	VMULPS       Z18, Z28, Z18
-	VMULPS       Z19, Z28, Z19
+	VADDPS       Z28, Z16, Z16
+	VADDPS       Z28, Z17, Z17
+	VADDPS       Z28, Z18, Z18
+	VADDPS       Z28, Z19, Z19
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z20, Z28, Z20
-	VMULPS       Z21, Z28, Z21
-	VMULPS       Z22, Z28, Z22
-	VMULPS       Z23, Z28, Z23
-	JMP          next40
+	VADDPS       Z28, Z20, Z20
+	VADDPS       Z28, Z21, Z21
+	VADDPS       Z28, Z22, Z22
+	VADDPS       Z28, Z23, Z23
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next40
+	JMP          finished39
 
 skip46:
-	CMPQ         CX, $const_Divide
+	CMPQ         CX, $const_Scale
 	JNE          skip47
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
+	VMULPS       Z28, Z3, Z3
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z28, Z8, Z8
+	VMULPS       Z28, Z9, Z9
+	VMULPS       Z28, Z10, Z10
+	VMULPS       Z28, Z11, Z11
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z28, Z12, Z12
+	VMULPS       Z28, Z13, Z13
+	VMULPS       Z28, Z14, Z14
+	VMULPS       Z28, Z15, Z15
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z28, Z16, Z16
+	VMULPS       Z28, Z17, Z17
+	VMULPS       Z28, Z18, Z18
+	VMULPS       Z28, Z19, Z19
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z28, Z20, Z20
+	VMULPS       Z28, Z21, Z21
+	VMULPS       Z28, Z22, Z22
+	VMULPS       Z28, Z23, Z23
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next40
+	JMP          finished39
+
+skip47:
+	CMPQ         CX, $const_Divide
+	JNE          skip48
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -1184,11 +1242,18 @@ skip46:
 	VDIVPS       Z28, Z21, Z21
 	VDIVPS       Z28, Z22, Z22
 	VDIVPS       Z28, Z23, Z23
-	JMP          next40
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next40
+	JMP          finished39
 
-skip47:
+skip48:
 	CMPQ      CX, $const_Div
-	JNE       skip48
+	JNE       skip49
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -1226,9 +1291,18 @@ skip47:
 	VDIVPS    128(AX), Z22, Z22
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z23, Z23
-	JMP       next40
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next40
+	JMP       finished39
 
-skip48:
+skip49:
+	CMPQ      CX, $const_Max
+	JNE       skip50
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -1332,8 +1406,12 @@ skip48:
 	VMAXPS    Z23, Z28, Z23
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z23
-	JMP       next40
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next40
+	JMP       finished39
 
+skip50:
 finished39:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
@@ -1376,13 +1454,13 @@ finished39:
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer49
+	JLT  fewer52
 
 	// 5 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided50
+	JEQ  strided53
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -1394,9 +1472,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found51
+	JMP  found54
 
-strided50:
+strided53:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -1405,7 +1483,7 @@ strided50:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found51:
+found54:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1429,17 +1507,17 @@ found51:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed52
+	JEQ    summed55
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip53
+	JNE    skip56
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip54
+	JNE    skip57
 
-tap55:
+tap58:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step56:
+step59:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -1474,22 +1552,22 @@ step56:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step56
+	JNE          step59
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap55
-	JMP          summed52
+	JNE          tap58
+	JMP          summed55
 
-skip54:
+skip57:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip57
+	JNE  skip60
 
-tap58:
+tap61:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step59:
+step62:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -1528,22 +1606,22 @@ step59:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step59
+	JNE          step62
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap58
-	JMP          summed52
+	JNE          tap61
+	JMP          summed55
 
-skip57:
+skip60:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip60
+	JNE  skip63
 
-tap61:
+tap64:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step62:
+step65:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1598,22 +1676,22 @@ step62:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step62
+	JNE          step65
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap61
-	JMP          summed52
+	JNE          tap64
+	JMP          summed55
 
-skip60:
+skip63:
 	CMPQ 32(SP), $16
-	JNE  skip63
+	JNE  skip66
 
-tap64:
+tap67:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step65:
+step68:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1648,19 +1726,19 @@ step65:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step65
+	JNE          step68
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap64
-	JMP          summed52
+	JNE          tap67
+	JMP          summed55
 
-skip63:
-tap66:
+skip66:
+tap69:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step67:
+step70:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1695,22 +1773,22 @@ step67:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step67
+	JNE          step70
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap66
-	JMP          summed52
+	JNE          tap69
+	JMP          summed55
 
-skip53:
+skip56:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip68
+	JNE  skip71
 
-tap69:
+tap72:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step70:
+step73:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -1743,24 +1821,24 @@ step70:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step70
+	JNE         step73
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap69
-	JMP         summed52
+	JNE         tap72
+	JMP         summed55
 
-skip68:
+skip71:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip71
+	JNE  skip74
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip72
+	JNE  skip75
 
-tap73:
+tap76:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step74:
+step77:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -1805,22 +1883,22 @@ step74:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step74
+	JNE          step77
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap73
-	JMP          summed52
+	JNE          tap76
+	JMP          summed55
 
-skip72:
+skip75:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip75
+	JNE  skip78
 
-tap76:
+tap79:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step77:
+step80:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -1885,22 +1963,22 @@ step77:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step77
+	JNE          step80
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap76
-	JMP          summed52
+	JNE          tap79
+	JMP          summed55
 
-skip75:
+skip78:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip78
+	JNE  skip81
 
-tap79:
+tap82:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step80:
+step83:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -1965,19 +2043,19 @@ step80:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step80
+	JNE          step83
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap79
-	JMP          summed52
+	JNE          tap82
+	JMP          summed55
 
-skip78:
-tap81:
+skip81:
+tap84:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step82:
+step85:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -2007,14 +2085,14 @@ step82:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step82
+	JNE          step85
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap81
-	JMP          summed52
+	JNE          tap84
+	JMP          summed55
 
-skip71:
+skip74:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -2037,11 +2115,11 @@ skip71:
 	VMOVAPS      Z28, Z18
 	VMOVAPS      Z28, Z19
 
-tap83:
+tap86:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step84:
+step87:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -2125,26 +2203,55 @@ step84:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step84
+	JNE       step87
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap83
+	JNE       tap86
 
-summed52:
+summed55:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished88
 
-next86:
-	CMPQ      DX, 24(SP)
-	JEQ       finished85
+next89:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip90
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	VMAXPS       Z12, Z28, Z12
+	VMAXPS       Z13, Z28, Z13
+	VMAXPS       Z14, Z28, Z14
+	VMAXPS       Z15, Z28, Z15
+	VMAXPS       Z16, Z28, Z16
+	VMAXPS       Z17, Z28, Z17
+	VMAXPS       Z18, Z28, Z18
+	VMAXPS       Z19, Z28, Z19
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next89
+	JMP          finished88
+
+skip90:
+	CMPQ      CX, $const_Add
+	JNE       skip91
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip87
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -2176,79 +2283,87 @@ next86:
 	VADDPS    128(AX), Z18, Z18
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z19, Z19
-	JMP       next86
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next89
+	JMP       finished88
 
-skip87:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip88
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	VMAXPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z8, Z28, Z8
-	VMAXPS       Z9, Z28, Z9
-	VMAXPS       Z10, Z28, Z10
-	VMAXPS       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z12, Z28, Z12
-	VMAXPS       Z13, Z28, Z13
-	VMAXPS       Z14, Z28, Z14
-	VMAXPS       Z15, Z28, Z15
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z16, Z28, Z16
-	VMAXPS       Z17, Z28, Z17
-	VMAXPS       Z18, Z28, Z18
-	VMAXPS       Z19, Z28, Z19
-	JMP          next86
+skip91:
+	CMPQ        CX, $const_Affine
+	JNE         skip92
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z8
+	VFMADD213PS Z28, Z24, Z12
+	VFMADD213PS Z28, Z24, Z16
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z5
+	VFMADD213PS Z28, Z24, Z9
+	VFMADD213PS Z28, Z24, Z13
+	VFMADD213PS Z28, Z24, Z17
+	VMOVUPS     128(AX)(CX*4), Z24
+	VMOVUPS     128(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z6
+	VFMADD213PS Z28, Z24, Z10
+	VFMADD213PS Z28, Z24, Z14
+	VFMADD213PS Z28, Z24, Z18
+	VMOVUPS.Z   192(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   192(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z7
+	VFMADD213PS Z28, Z24, Z11
+	VFMADD213PS Z28, Z24, Z15
+	VFMADD213PS Z28, Z24, Z19
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next89
+	JMP         finished88
 
-skip88:
+skip92:
 	CMPQ         CX, $const_AtMost
-	JNE          skip89
+	JNE          skip93
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z8, Z28, Z8
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z12, Z28, Z12
 	VMINPS       Z13, Z28, Z13
 	VMINPS       Z14, Z28, Z14
 	VMINPS       Z15, Z28, Z15
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z16, Z28, Z16
 	VMINPS       Z17, Z28, Z17
 	VMINPS       Z18, Z28, Z18
 	VMINPS       Z19, Z28, Z19
-	JMP          next86
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next89
+	JMP          finished88
 
-skip89:
+skip93:
 	CMPQ      CX, $const_Mul
-	JNE       skip90
+	JNE       skip94
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -2280,79 +2395,100 @@ skip89:
 	VMULPS    128(AX), Z18, Z18
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z19, Z19
-	JMP       next86
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next89
+	JMP       finished88
 
-skip90:
+skip94:
 	CMPQ         CX, $const_Shift
-	JNE          skip91
+	JNE          skip95
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
-	VADDPS       Z3, Z28, Z3
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
+	VADDPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z8, Z28, Z8
-	VADDPS       Z9, Z28, Z9
-	VADDPS       Z10, Z28, Z10
-	VADDPS       Z11, Z28, Z11
+	VADDPS       Z28, Z8, Z8
+	VADDPS       Z28, Z9, Z9
+	VADDPS       Z28, Z10, Z10
+	VADDPS       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z12, Z28, Z12
-	VADDPS       Z13, Z28, Z13
-	VADDPS       Z14, Z28, Z14
-	VADDPS       Z15, Z28, Z15
+	VADDPS       Z28, Z12, Z12
+	VADDPS       Z28, Z13, Z13
+	VADDPS       Z28, Z14, Z14
+	VADDPS       Z28, Z15, Z15
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z16, Z28, Z16
-	VADDPS       Z17, Z28, Z17
-	VADDPS       Z18, Z28, Z18
-	VADDPS       Z19, Z28, Z19
-	JMP          next86
+	VADDPS       Z28, Z16, Z16
+	VADDPS       Z28, Z17, Z17
+	VADDPS       Z28, Z18, Z18
+	VADDPS       Z28, Z19, Z19
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next89
+	JMP          finished88
 
-skip91:
+skip95:
 	CMPQ         CX, $const_Scale
-	JNE          skip92
+	JNE          skip96
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
-	VMULPS       Z3, Z28, Z3
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
+	VMULPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z8, Z28, Z8
-	VMULPS       Z9, Z28, Z9
-	VMULPS       Z10, Z28, Z10
-	VMULPS       Z11, Z28, Z11
+	VMULPS       Z28, Z8, Z8
+	VMULPS       Z28, Z9, Z9
+	VMULPS       Z28, Z10, Z10
+	VMULPS       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z12, Z28, Z12
-	VMULPS       Z13, Z28, Z13
-	VMULPS       Z14, Z28, Z14
-	VMULPS       Z15, Z28, Z15
+	VMULPS       Z28, Z12, Z12
+	VMULPS       Z28, Z13, Z13
+	VMULPS       Z28, Z14, Z14
+	VMULPS       Z28, Z15, Z15
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z16, Z28, Z16
-	VMULPS       Z17, Z28, Z17
-	VMULPS       Z18, Z28, Z18
-	VMULPS       Z19, Z28, Z19
-	JMP          next86
+	VMULPS       Z28, Z16, Z16
+	VMULPS       Z28, Z17, Z17
+	VMULPS       Z28, Z18, Z18
+	VMULPS       Z28, Z19, Z19
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next89
+	JMP          finished88
 
-skip92:
+skip96:
 	CMPQ         CX, $const_Divide
-	JNE          skip93
+	JNE          skip97
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -2382,11 +2518,18 @@ skip92:
 	VDIVPS       Z28, Z17, Z17
 	VDIVPS       Z28, Z18, Z18
 	VDIVPS       Z28, Z19, Z19
-	JMP          next86
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next89
+	JMP          finished88
 
-skip93:
+skip97:
 	CMPQ      CX, $const_Div
-	JNE       skip94
+	JNE       skip98
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -2418,9 +2561,18 @@ skip93:
 	VDIVPS    128(AX), Z18, Z18
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z19, Z19
-	JMP       next86
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next89
+	JMP       finished88
 
-skip94:
+skip98:
+	CMPQ      CX, $const_Max
+	JNE       skip99
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -2507,9 +2659,13 @@ skip94:
 	VMAXPS    Z19, Z28, Z19
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z19
-	JMP       next86
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next89
+	JMP       finished88
 
-finished85:
+skip99:
+finished88:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -2544,15 +2700,15 @@ finished85:
 	ADDQ    $5, (SP)
 	JMP     rows2
 
-fewer49:
+fewer52:
 	CMPQ CX, $4
-	JLT  fewer95
+	JLT  fewer101
 
 	// 4 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided96
+	JEQ  strided102
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -2562,9 +2718,9 @@ fewer49:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found97
+	JMP  found103
 
-strided96:
+strided102:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -2572,7 +2728,7 @@ strided96:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found97:
+found103:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2592,17 +2748,17 @@ found97:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed98
+	JEQ    summed104
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip99
+	JNE    skip105
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip100
+	JNE    skip106
 
-tap101:
+tap107:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step102:
+step108:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -2632,22 +2788,22 @@ step102:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step102
+	JNE          step108
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap101
-	JMP          summed98
+	JNE          tap107
+	JMP          summed104
 
-skip100:
+skip106:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip103
+	JNE  skip109
 
-tap104:
+tap110:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step105:
+step111:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -2681,22 +2837,22 @@ step105:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step105
+	JNE          step111
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap104
-	JMP          summed98
+	JNE          tap110
+	JMP          summed104
 
-skip103:
+skip109:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip106
+	JNE  skip112
 
-tap107:
+tap113:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step108:
+step114:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2742,22 +2898,22 @@ step108:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step108
+	JNE          step114
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap107
-	JMP          summed98
+	JNE          tap113
+	JMP          summed104
 
-skip106:
+skip112:
 	CMPQ 32(SP), $16
-	JNE  skip109
+	JNE  skip115
 
-tap110:
+tap116:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step111:
+step117:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2787,19 +2943,19 @@ step111:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step111
+	JNE          step117
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap110
-	JMP          summed98
+	JNE          tap116
+	JMP          summed104
 
-skip109:
-tap112:
+skip115:
+tap118:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step113:
+step119:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2829,22 +2985,22 @@ step113:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step113
+	JNE          step119
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap112
-	JMP          summed98
+	JNE          tap118
+	JMP          summed104
 
-skip99:
+skip105:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip114
+	JNE  skip120
 
-tap115:
+tap121:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step116:
+step122:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -2872,24 +3028,24 @@ step116:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step116
+	JNE         step122
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap115
-	JMP         summed98
+	JNE         tap121
+	JMP         summed104
 
-skip114:
+skip120:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip117
+	JNE  skip123
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip118
+	JNE  skip124
 
-tap119:
+tap125:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step120:
+step126:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -2926,22 +3082,22 @@ step120:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step120
+	JNE          step126
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap119
-	JMP          summed98
+	JNE          tap125
+	JMP          summed104
 
-skip118:
+skip124:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip121
+	JNE  skip127
 
-tap122:
+tap128:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step123:
+step129:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -2994,22 +3150,22 @@ step123:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step123
+	JNE          step129
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap122
-	JMP          summed98
+	JNE          tap128
+	JMP          summed104
 
-skip121:
+skip127:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip124
+	JNE  skip130
 
-tap125:
+tap131:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step126:
+step132:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -3062,19 +3218,19 @@ step126:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step126
+	JNE          step132
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap125
-	JMP          summed98
+	JNE          tap131
+	JMP          summed104
 
-skip124:
-tap127:
+skip130:
+tap133:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step128:
+step134:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -3099,14 +3255,14 @@ step128:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step128
+	JNE          step134
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap127
-	JMP          summed98
+	JNE          tap133
+	JMP          summed104
 
-skip117:
+skip123:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -3125,11 +3281,11 @@ skip117:
 	VMOVAPS      Z28, Z14
 	VMOVAPS      Z28, Z15
 
-tap129:
+tap135:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step130:
+step136:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -3197,26 +3353,51 @@ step130:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step130
+	JNE       step136
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap129
+	JNE       tap135
 
-summed98:
+summed104:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished137
 
-next132:
-	CMPQ      DX, 24(SP)
-	JEQ       finished131
+next138:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip139
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	VMAXPS       Z12, Z28, Z12
+	VMAXPS       Z13, Z28, Z13
+	VMAXPS       Z14, Z28, Z14
+	VMAXPS       Z15, Z28, Z15
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next138
+	JMP          finished137
+
+skip139:
+	CMPQ      CX, $const_Add
+	JNE       skip140
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip133
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -3242,67 +3423,79 @@ next132:
 	VADDPS    128(AX), Z14, Z14
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z15, Z15
-	JMP       next132
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next138
+	JMP       finished137
 
-skip133:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip134
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	VMAXPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z8, Z28, Z8
-	VMAXPS       Z9, Z28, Z9
-	VMAXPS       Z10, Z28, Z10
-	VMAXPS       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z12, Z28, Z12
-	VMAXPS       Z13, Z28, Z13
-	VMAXPS       Z14, Z28, Z14
-	VMAXPS       Z15, Z28, Z15
-	JMP          next132
+skip140:
+	CMPQ        CX, $const_Affine
+	JNE         skip141
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z8
+	VFMADD213PS Z28, Z24, Z12
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z5
+	VFMADD213PS Z28, Z24, Z9
+	VFMADD213PS Z28, Z24, Z13
+	VMOVUPS     128(AX)(CX*4), Z24
+	VMOVUPS     128(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z6
+	VFMADD213PS Z28, Z24, Z10
+	VFMADD213PS Z28, Z24, Z14
+	VMOVUPS.Z   192(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   192(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z7
+	VFMADD213PS Z28, Z24, Z11
+	VFMADD213PS Z28, Z24, Z15
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next138
+	JMP         finished137
 
-skip134:
+skip141:
 	CMPQ         CX, $const_AtMost
-	JNE          skip135
+	JNE          skip142
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z8, Z28, Z8
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z12, Z28, Z12
 	VMINPS       Z13, Z28, Z13
 	VMINPS       Z14, Z28, Z14
 	VMINPS       Z15, Z28, Z15
-	JMP          next132
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next138
+	JMP          finished137
 
-skip135:
+skip142:
 	CMPQ      CX, $const_Mul
-	JNE       skip136
+	JNE       skip143
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -3328,67 +3521,88 @@ skip135:
 	VMULPS    128(AX), Z14, Z14
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z15, Z15
-	JMP       next132
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next138
+	JMP       finished137
 
-skip136:
+skip143:
 	CMPQ         CX, $const_Shift
-	JNE          skip137
+	JNE          skip144
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
-	VADDPS       Z3, Z28, Z3
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
+	VADDPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z8, Z28, Z8
-	VADDPS       Z9, Z28, Z9
-	VADDPS       Z10, Z28, Z10
-	VADDPS       Z11, Z28, Z11
+	VADDPS       Z28, Z8, Z8
+	VADDPS       Z28, Z9, Z9
+	VADDPS       Z28, Z10, Z10
+	VADDPS       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z12, Z28, Z12
-	VADDPS       Z13, Z28, Z13
-	VADDPS       Z14, Z28, Z14
-	VADDPS       Z15, Z28, Z15
-	JMP          next132
+	VADDPS       Z28, Z12, Z12
+	VADDPS       Z28, Z13, Z13
+	VADDPS       Z28, Z14, Z14
+	VADDPS       Z28, Z15, Z15
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next138
+	JMP          finished137
 
-skip137:
+skip144:
 	CMPQ         CX, $const_Scale
-	JNE          skip138
+	JNE          skip145
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
-	VMULPS       Z3, Z28, Z3
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
+	VMULPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z8, Z28, Z8
-	VMULPS       Z9, Z28, Z9
-	VMULPS       Z10, Z28, Z10
-	VMULPS       Z11, Z28, Z11
+	VMULPS       Z28, Z8, Z8
+	VMULPS       Z28, Z9, Z9
+	VMULPS       Z28, Z10, Z10
+	VMULPS       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z12, Z28, Z12
-	VMULPS       Z13, Z28, Z13
-	VMULPS       Z14, Z28, Z14
-	VMULPS       Z15, Z28, Z15
-	JMP          next132
+	VMULPS       Z28, Z12, Z12
+	VMULPS       Z28, Z13, Z13
+	VMULPS       Z28, Z14, Z14
+	VMULPS       Z28, Z15, Z15
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next138
+	JMP          finished137
 
-skip138:
+skip145:
 	CMPQ         CX, $const_Divide
-	JNE          skip139
+	JNE          skip146
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -3412,11 +3626,18 @@ skip138:
 	VDIVPS       Z28, Z13, Z13
 	VDIVPS       Z28, Z14, Z14
 	VDIVPS       Z28, Z15, Z15
-	JMP          next132
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next138
+	JMP          finished137
 
-skip139:
+skip146:
 	CMPQ      CX, $const_Div
-	JNE       skip140
+	JNE       skip147
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -3442,9 +3663,18 @@ skip139:
 	VDIVPS    128(AX), Z14, Z14
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z15, Z15
-	JMP       next132
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next138
+	JMP       finished137
 
-skip140:
+skip147:
+	CMPQ      CX, $const_Max
+	JNE       skip148
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -3514,9 +3744,13 @@ skip140:
 	VMAXPS    Z15, Z28, Z15
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z15
-	JMP       next132
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next138
+	JMP       finished137
 
-finished131:
+skip148:
+finished137:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -3546,15 +3780,15 @@ finished131:
 	ADDQ    $4, (SP)
 	JMP     rows2
 
-fewer95:
+fewer101:
 	CMPQ CX, $3
-	JLT  fewer141
+	JLT  fewer150
 
 	// 3 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided142
+	JEQ  strided151
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -3562,16 +3796,16 @@ fewer95:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found143
+	JMP  found152
 
-strided142:
+strided151:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found143:
+found152:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3587,17 +3821,17 @@ found143:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed144
+	JEQ    summed153
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip145
+	JNE    skip154
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip146
+	JNE    skip155
 
-tap147:
+tap156:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step148:
+step157:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -3622,22 +3856,22 @@ step148:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step148
+	JNE          step157
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap147
-	JMP          summed144
+	JNE          tap156
+	JMP          summed153
 
-skip146:
+skip155:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip149
+	JNE  skip158
 
-tap150:
+tap159:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step151:
+step160:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -3666,22 +3900,22 @@ step151:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step151
+	JNE          step160
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap150
-	JMP          summed144
+	JNE          tap159
+	JMP          summed153
 
-skip149:
+skip158:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip152
+	JNE  skip161
 
-tap153:
+tap162:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step154:
+step163:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3718,22 +3952,22 @@ step154:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step154
+	JNE          step163
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap153
-	JMP          summed144
+	JNE          tap162
+	JMP          summed153
 
-skip152:
+skip161:
 	CMPQ 32(SP), $16
-	JNE  skip155
+	JNE  skip164
 
-tap156:
+tap165:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step157:
+step166:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3758,19 +3992,19 @@ step157:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step157
+	JNE          step166
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap156
-	JMP          summed144
+	JNE          tap165
+	JMP          summed153
 
-skip155:
-tap158:
+skip164:
+tap167:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step159:
+step168:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3795,22 +4029,22 @@ step159:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step159
+	JNE          step168
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap158
-	JMP          summed144
+	JNE          tap167
+	JMP          summed153
 
-skip145:
+skip154:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip160
+	JNE  skip169
 
-tap161:
+tap170:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step162:
+step171:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -3833,24 +4067,24 @@ step162:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step162
+	JNE         step171
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap161
-	JMP         summed144
+	JNE         tap170
+	JMP         summed153
 
-skip160:
+skip169:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip163
+	JNE  skip172
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip164
+	JNE  skip173
 
-tap165:
+tap174:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step166:
+step175:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -3879,22 +4113,22 @@ step166:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step166
+	JNE          step175
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap165
-	JMP          summed144
+	JNE          tap174
+	JMP          summed153
 
-skip164:
+skip173:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip167
+	JNE  skip176
 
-tap168:
+tap177:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step169:
+step178:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -3935,22 +4169,22 @@ step169:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step169
+	JNE          step178
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap168
-	JMP          summed144
+	JNE          tap177
+	JMP          summed153
 
-skip167:
+skip176:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip170
+	JNE  skip179
 
-tap171:
+tap180:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step172:
+step181:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -3991,19 +4225,19 @@ step172:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step172
+	JNE          step181
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap171
-	JMP          summed144
+	JNE          tap180
+	JMP          summed153
 
-skip170:
-tap173:
+skip179:
+tap182:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step174:
+step183:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -4023,14 +4257,14 @@ step174:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step174
+	JNE          step183
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap173
-	JMP          summed144
+	JNE          tap182
+	JMP          summed153
 
-skip163:
+skip172:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -4045,11 +4279,11 @@ skip163:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap175:
+tap184:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step176:
+step185:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -4101,26 +4335,47 @@ step176:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step176
+	JNE       step185
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap175
+	JNE       tap184
 
-summed144:
+summed153:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished186
 
-next178:
-	CMPQ      DX, 24(SP)
-	JEQ       finished177
+next187:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip188
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next187
+	JMP          finished186
+
+skip188:
+	CMPQ      CX, $const_Add
+	JNE       skip189
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip179
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -4140,55 +4395,71 @@ next178:
 	VADDPS    128(AX), Z10, Z10
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next178
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next187
+	JMP       finished186
 
-skip179:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip180
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	VMAXPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z8, Z28, Z8
-	VMAXPS       Z9, Z28, Z9
-	VMAXPS       Z10, Z28, Z10
-	VMAXPS       Z11, Z28, Z11
-	JMP          next178
+skip189:
+	CMPQ        CX, $const_Affine
+	JNE         skip190
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z8
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z5
+	VFMADD213PS Z28, Z24, Z9
+	VMOVUPS     128(AX)(CX*4), Z24
+	VMOVUPS     128(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z6
+	VFMADD213PS Z28, Z24, Z10
+	VMOVUPS.Z   192(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   192(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z7
+	VFMADD213PS Z28, Z24, Z11
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next187
+	JMP         finished186
 
-skip180:
+skip190:
 	CMPQ         CX, $const_AtMost
-	JNE          skip181
+	JNE          skip191
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z8, Z28, Z8
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next178
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next187
+	JMP          finished186
 
-skip181:
+skip191:
 	CMPQ      CX, $const_Mul
-	JNE       skip182
+	JNE       skip192
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -4208,55 +4479,76 @@ skip181:
 	VMULPS    128(AX), Z10, Z10
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next178
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next187
+	JMP       finished186
 
-skip182:
+skip192:
 	CMPQ         CX, $const_Shift
-	JNE          skip183
+	JNE          skip193
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
-	VADDPS       Z3, Z28, Z3
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
+	VADDPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z8, Z28, Z8
-	VADDPS       Z9, Z28, Z9
-	VADDPS       Z10, Z28, Z10
-	VADDPS       Z11, Z28, Z11
-	JMP          next178
+	VADDPS       Z28, Z8, Z8
+	VADDPS       Z28, Z9, Z9
+	VADDPS       Z28, Z10, Z10
+	VADDPS       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next187
+	JMP          finished186
 
-skip183:
+skip193:
 	CMPQ         CX, $const_Scale
-	JNE          skip184
+	JNE          skip194
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
-	VMULPS       Z3, Z28, Z3
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
+	VMULPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z8, Z28, Z8
-	VMULPS       Z9, Z28, Z9
-	VMULPS       Z10, Z28, Z10
-	VMULPS       Z11, Z28, Z11
-	JMP          next178
+	VMULPS       Z28, Z8, Z8
+	VMULPS       Z28, Z9, Z9
+	VMULPS       Z28, Z10, Z10
+	VMULPS       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next187
+	JMP          finished186
 
-skip184:
+skip194:
 	CMPQ         CX, $const_Divide
-	JNE          skip185
+	JNE          skip195
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -4274,11 +4566,18 @@ skip184:
 	VDIVPS       Z28, Z9, Z9
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next178
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next187
+	JMP          finished186
 
-skip185:
+skip195:
 	CMPQ      CX, $const_Div
-	JNE       skip186
+	JNE       skip196
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -4298,9 +4597,18 @@ skip185:
 	VDIVPS    128(AX), Z10, Z10
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z11, Z11
-	JMP       next178
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next187
+	JMP       finished186
 
-skip186:
+skip196:
+	CMPQ      CX, $const_Max
+	JNE       skip197
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -4353,9 +4661,13 @@ skip186:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next178
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next187
+	JMP       finished186
 
-finished177:
+skip197:
+finished186:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -4380,29 +4692,29 @@ finished177:
 	ADDQ    $3, (SP)
 	JMP     rows2
 
-fewer141:
+fewer150:
 	CMPQ CX, $2
-	JLT  fewer187
+	JLT  fewer199
 
 	// 2 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided188
+	JEQ  strided200
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found189
+	JMP  found201
 
-strided188:
+strided200:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found189:
+found201:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4414,17 +4726,17 @@ found189:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed190
+	JEQ    summed202
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip191
+	JNE    skip203
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip192
+	JNE    skip204
 
-tap193:
+tap205:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step194:
+step206:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -4444,22 +4756,22 @@ step194:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step194
+	JNE          step206
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap193
-	JMP          summed190
+	JNE          tap205
+	JMP          summed202
 
-skip192:
+skip204:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip195
+	JNE  skip207
 
-tap196:
+tap208:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step197:
+step209:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -4483,22 +4795,22 @@ step197:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step197
+	JNE          step209
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap196
-	JMP          summed190
+	JNE          tap208
+	JMP          summed202
 
-skip195:
+skip207:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip198
+	JNE  skip210
 
-tap199:
+tap211:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step200:
+step212:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4526,22 +4838,22 @@ step200:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step200
+	JNE          step212
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap199
-	JMP          summed190
+	JNE          tap211
+	JMP          summed202
 
-skip198:
+skip210:
 	CMPQ 32(SP), $16
-	JNE  skip201
+	JNE  skip213
 
-tap202:
+tap214:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step203:
+step215:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4561,19 +4873,19 @@ step203:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step203
+	JNE          step215
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap202
-	JMP          summed190
+	JNE          tap214
+	JMP          summed202
 
-skip201:
-tap204:
+skip213:
+tap216:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step205:
+step217:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4593,22 +4905,22 @@ step205:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step205
+	JNE          step217
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap204
-	JMP          summed190
+	JNE          tap216
+	JMP          summed202
 
-skip191:
+skip203:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip206
+	JNE  skip218
 
-tap207:
+tap219:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step208:
+step220:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -4626,24 +4938,24 @@ step208:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step208
+	JNE         step220
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap207
-	JMP         summed190
+	JNE         tap219
+	JMP         summed202
 
-skip206:
+skip218:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip209
+	JNE  skip221
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip210
+	JNE  skip222
 
-tap211:
+tap223:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step212:
+step224:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -4664,22 +4976,22 @@ step212:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step212
+	JNE          step224
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap211
-	JMP          summed190
+	JNE          tap223
+	JMP          summed202
 
-skip210:
+skip222:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip213
+	JNE  skip225
 
-tap214:
+tap226:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step215:
+step227:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -4708,22 +5020,22 @@ step215:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step215
+	JNE          step227
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap214
-	JMP          summed190
+	JNE          tap226
+	JMP          summed202
 
-skip213:
+skip225:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip216
+	JNE  skip228
 
-tap217:
+tap229:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step218:
+step230:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -4752,19 +5064,19 @@ step218:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step218
+	JNE          step230
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap217
-	JMP          summed190
+	JNE          tap229
+	JMP          summed202
 
-skip216:
-tap219:
+skip228:
+tap231:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step220:
+step232:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -4779,14 +5091,14 @@ step220:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step220
+	JNE          step232
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap219
-	JMP          summed190
+	JNE          tap231
+	JMP          summed202
 
-skip209:
+skip221:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -4797,11 +5109,11 @@ skip209:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap221:
+tap233:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step222:
+step234:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -4837,26 +5149,43 @@ step222:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step222
+	JNE       step234
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap221
+	JNE       tap233
 
-summed190:
+summed202:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished235
 
-next224:
-	CMPQ      DX, 24(SP)
-	JEQ       finished223
+next236:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip237
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next236
+	JMP          finished235
+
+skip237:
+	CMPQ      CX, $const_Add
+	JNE       skip238
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip225
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -4870,43 +5199,63 @@ next224:
 	VADDPS    128(AX), Z6, Z6
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z7, Z7
-	JMP       next224
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next236
+	JMP       finished235
 
-skip225:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip226
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	VMAXPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	JMP          next224
+skip238:
+	CMPQ        CX, $const_Affine
+	JNE         skip239
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z4
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z5
+	VMOVUPS     128(AX)(CX*4), Z24
+	VMOVUPS     128(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z6
+	VMOVUPS.Z   192(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   192(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z7
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next236
+	JMP         finished235
 
-skip226:
+skip239:
 	CMPQ         CX, $const_AtMost
-	JNE          skip227
+	JNE          skip240
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	JMP          next224
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next236
+	JMP          finished235
 
-skip227:
+skip240:
 	CMPQ      CX, $const_Mul
-	JNE       skip228
+	JNE       skip241
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -4920,43 +5269,64 @@ skip227:
 	VMULPS    128(AX), Z6, Z6
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z7, Z7
-	JMP       next224
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next236
+	JMP       finished235
 
-skip228:
+skip241:
 	CMPQ         CX, $const_Shift
-	JNE          skip229
+	JNE          skip242
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
-	VADDPS       Z3, Z28, Z3
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
+	VADDPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
-	JMP          next224
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next236
+	JMP          finished235
 
-skip229:
+skip242:
 	CMPQ         CX, $const_Scale
-	JNE          skip230
+	JNE          skip243
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
-	VMULPS       Z3, Z28, Z3
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
+	VMULPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
-	JMP          next224
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next236
+	JMP          finished235
 
-skip230:
+skip243:
 	CMPQ         CX, $const_Divide
-	JNE          skip231
+	JNE          skip244
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -4968,11 +5338,18 @@ skip230:
 	VDIVPS       Z28, Z5, Z5
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
-	JMP          next224
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next236
+	JMP          finished235
 
-skip231:
+skip244:
 	CMPQ      CX, $const_Div
-	JNE       skip232
+	JNE       skip245
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -4986,9 +5363,18 @@ skip231:
 	VDIVPS    128(AX), Z6, Z6
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z7, Z7
-	JMP       next224
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next236
+	JMP       finished235
 
-skip232:
+skip245:
+	CMPQ      CX, $const_Max
+	JNE       skip246
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -5024,9 +5410,13 @@ skip232:
 	VMAXPS    Z7, Z28, Z7
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z7
-	JMP       next224
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next236
+	JMP       finished235
 
-finished223:
+skip246:
+finished235:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -5046,26 +5436,26 @@ finished223:
 	ADDQ    $2, (SP)
 	JMP     rows2
 
-fewer187:
+fewer199:
 	CMPQ CX, $1
-	JLT  fewer233
+	JLT  fewer248
 
 	// 1 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided234
+	JEQ  strided249
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found235
+	JMP  found250
 
-strided234:
+strided249:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found235:
+found250:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5073,17 +5463,17 @@ found235:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed236
+	JEQ    summed251
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip237
+	JNE    skip252
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip238
+	JNE    skip253
 
-tap239:
+tap254:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step240:
+step255:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -5098,22 +5488,22 @@ step240:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step240
+	JNE          step255
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap239
-	JMP          summed236
+	JNE          tap254
+	JMP          summed251
 
-skip238:
+skip253:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip241
+	JNE  skip256
 
-tap242:
+tap257:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step243:
+step258:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -5132,22 +5522,22 @@ step243:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step243
+	JNE          step258
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap242
-	JMP          summed236
+	JNE          tap257
+	JMP          summed251
 
-skip241:
+skip256:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip244
+	JNE  skip259
 
-tap245:
+tap260:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step246:
+step261:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5166,22 +5556,22 @@ step246:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step246
+	JNE          step261
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap245
-	JMP          summed236
+	JNE          tap260
+	JMP          summed251
 
-skip244:
+skip259:
 	CMPQ 32(SP), $16
-	JNE  skip247
+	JNE  skip262
 
-tap248:
+tap263:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step249:
+step264:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5196,19 +5586,19 @@ step249:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step249
+	JNE          step264
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap248
-	JMP          summed236
+	JNE          tap263
+	JMP          summed251
 
-skip247:
-tap250:
+skip262:
+tap265:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step251:
+step266:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5223,22 +5613,22 @@ step251:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step251
+	JNE          step266
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap250
-	JMP          summed236
+	JNE          tap265
+	JMP          summed251
 
-skip237:
+skip252:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip252
+	JNE  skip267
 
-tap253:
+tap268:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step254:
+step269:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -5251,24 +5641,24 @@ step254:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step254
+	JNE         step269
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap253
-	JMP         summed236
+	JNE         tap268
+	JMP         summed251
 
-skip252:
+skip267:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip255
+	JNE  skip270
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip256
+	JNE  skip271
 
-tap257:
+tap272:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step258:
+step273:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -5281,22 +5671,22 @@ step258:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step258
+	JNE          step273
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap257
-	JMP          summed236
+	JNE          tap272
+	JMP          summed251
 
-skip256:
+skip271:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip259
+	JNE  skip274
 
-tap260:
+tap275:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step261:
+step276:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -5313,22 +5703,22 @@ step261:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step261
+	JNE          step276
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap260
-	JMP          summed236
+	JNE          tap275
+	JMP          summed251
 
-skip259:
+skip274:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip262
+	JNE  skip277
 
-tap263:
+tap278:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step264:
+step279:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -5345,19 +5735,19 @@ step264:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step264
+	JNE          step279
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap263
-	JMP          summed236
+	JNE          tap278
+	JMP          summed251
 
-skip262:
-tap265:
+skip277:
+tap280:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step266:
+step281:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -5367,25 +5757,25 @@ step266:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step266
+	JNE          step281
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap265
-	JMP          summed236
+	JNE          tap280
+	JMP          summed251
 
-skip255:
+skip270:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap267:
+tap282:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step268:
+step283:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -5405,26 +5795,39 @@ step268:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step268
+	JNE       step283
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap267
+	JNE       tap282
 
-summed236:
+summed251:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished284
 
-next270:
-	CMPQ      DX, 24(SP)
-	JEQ       finished269
+next285:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip286
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next285
+	JMP          finished284
+
+skip286:
+	CMPQ      CX, $const_Add
+	JNE       skip287
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip271
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -5432,31 +5835,55 @@ next270:
 	VADDPS    128(AX), Z2, Z2
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z3, Z3
-	JMP       next270
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next285
+	JMP       finished284
 
-skip271:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip272
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	VMAXPS       Z3, Z28, Z3
-	JMP          next270
+skip287:
+	CMPQ        CX, $const_Affine
+	JNE         skip288
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VMOVUPS     128(AX)(CX*4), Z24
+	VMOVUPS     128(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z2
+	VMOVUPS.Z   192(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   192(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z3
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next285
+	JMP         finished284
 
-skip272:
+skip288:
 	CMPQ         CX, $const_AtMost
-	JNE          skip273
+	JNE          skip289
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	JMP          next270
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next285
+	JMP          finished284
 
-skip273:
+skip289:
 	CMPQ      CX, $const_Mul
-	JNE       skip274
+	JNE       skip290
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -5464,41 +5891,69 @@ skip273:
 	VMULPS    128(AX), Z2, Z2
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z3, Z3
-	JMP       next270
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next285
+	JMP       finished284
 
-skip274:
+skip290:
 	CMPQ         CX, $const_Shift
-	JNE          skip275
+	JNE          skip291
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
-	VADDPS       Z3, Z28, Z3
-	JMP          next270
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
+	VADDPS       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next285
+	JMP          finished284
 
-skip275:
+skip291:
 	CMPQ         CX, $const_Scale
-	JNE          skip276
+	JNE          skip292
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
-	VMULPS       Z3, Z28, Z3
-	JMP          next270
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
+	VMULPS       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next285
+	JMP          finished284
 
-skip276:
+skip292:
 	CMPQ         CX, $const_Divide
-	JNE          skip277
+	JNE          skip293
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
 	VDIVPS       Z28, Z2, Z2
 	VDIVPS       Z28, Z3, Z3
-	JMP          next270
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next285
+	JMP          finished284
 
-skip277:
+skip293:
 	CMPQ      CX, $const_Div
-	JNE       skip278
+	JNE       skip294
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -5506,9 +5961,18 @@ skip277:
 	VDIVPS    128(AX), Z2, Z2
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z3, Z3
-	JMP       next270
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next285
+	JMP       finished284
 
-skip278:
+skip294:
+	CMPQ      CX, $const_Max
+	JNE       skip295
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -5527,9 +5991,13 @@ skip278:
 	VMAXPS    Z3, Z28, Z3
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z3
-	JMP       next270
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next285
+	JMP       finished284
 
-finished269:
+skip295:
+finished284:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -5544,27 +6012,27 @@ finished269:
 	ADDQ    $1, (SP)
 	JMP     rows2
 
-fewer233:
+fewer248:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $2
-	JNE  skip279
+	JNE  skip297
 
-rows280:
+rows298:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer281
+	JLT  fewer299
 	CMPQ CX, $7
-	JEQ  fewer281
+	JEQ  fewer299
 
 	// 6 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided282
+	JEQ  strided300
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -5578,9 +6046,9 @@ rows280:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found283
+	JMP  found301
 
-strided282:
+strided300:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -5590,7 +6058,7 @@ strided282:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found283:
+found301:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5612,17 +6080,17 @@ found283:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed284
+	JEQ    summed302
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip285
+	JNE    skip303
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip286
+	JNE    skip304
 
-tap287:
+tap305:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step288:
+step306:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -5655,22 +6123,22 @@ step288:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step288
+	JNE          step306
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap287
-	JMP          summed284
+	JNE          tap305
+	JMP          summed302
 
-skip286:
+skip304:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip289
+	JNE  skip307
 
-tap290:
+tap308:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step291:
+step309:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -5706,22 +6174,22 @@ step291:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step291
+	JNE          step309
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap290
-	JMP          summed284
+	JNE          tap308
+	JMP          summed302
 
-skip289:
+skip307:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip292
+	JNE  skip310
 
-tap293:
+tap311:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step294:
+step312:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -5772,22 +6240,22 @@ step294:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step294
+	JNE          step312
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap293
-	JMP          summed284
+	JNE          tap311
+	JMP          summed302
 
-skip292:
+skip310:
 	CMPQ 32(SP), $16
-	JNE  skip295
+	JNE  skip313
 
-tap296:
+tap314:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step297:
+step315:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5820,19 +6288,19 @@ step297:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step297
+	JNE          step315
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap296
-	JMP          summed284
+	JNE          tap314
+	JMP          summed302
 
-skip295:
-tap298:
+skip313:
+tap316:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step299:
+step317:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -5865,22 +6333,22 @@ step299:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step299
+	JNE          step317
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap298
-	JMP          summed284
+	JNE          tap316
+	JMP          summed302
 
-skip285:
+skip303:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip300
+	JNE  skip318
 
-tap301:
+tap319:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step302:
+step320:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -5911,24 +6379,24 @@ step302:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step302
+	JNE         step320
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap301
-	JMP         summed284
+	JNE         tap319
+	JMP         summed302
 
-skip300:
+skip318:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip303
+	JNE  skip321
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip304
+	JNE  skip322
 
-tap305:
+tap323:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step306:
+step324:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -5969,22 +6437,22 @@ step306:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step306
+	JNE          step324
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap305
-	JMP          summed284
+	JNE          tap323
+	JMP          summed302
 
-skip304:
+skip322:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip307
+	JNE  skip325
 
-tap308:
+tap326:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step309:
+step327:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -6043,22 +6511,22 @@ step309:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step309
+	JNE          step327
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap308
-	JMP          summed284
+	JNE          tap326
+	JMP          summed302
 
-skip307:
+skip325:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip310
+	JNE  skip328
 
-tap311:
+tap329:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step312:
+step330:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -6117,19 +6585,19 @@ step312:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step312
+	JNE          step330
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap311
-	JMP          summed284
+	JNE          tap329
+	JMP          summed302
 
-skip310:
-tap313:
+skip328:
+tap331:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step314:
+step332:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -6158,14 +6626,14 @@ step314:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step314
+	JNE          step332
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap313
-	JMP          summed284
+	JNE          tap331
+	JMP          summed302
 
-skip303:
+skip321:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -6186,11 +6654,11 @@ skip303:
 	VMOVAPS      Z28, Z16
 	VMOVAPS      Z28, Z17
 
-tap315:
+tap333:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step316:
+step334:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -6266,26 +6734,53 @@ step316:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step316
+	JNE       step334
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap315
+	JNE       tap333
 
-summed284:
+summed302:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished335
 
-next318:
-	CMPQ      DX, 24(SP)
-	JEQ       finished317
+next336:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip337
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	VMAXPS       Z12, Z28, Z12
+	VMAXPS       Z13, Z28, Z13
+	VMAXPS       Z14, Z28, Z14
+	VMAXPS       Z15, Z28, Z15
+	VMAXPS       Z16, Z28, Z16
+	VMAXPS       Z17, Z28, Z17
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next336
+	JMP          finished335
+
+skip337:
+	CMPQ      CX, $const_Add
+	JNE       skip338
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip319
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -6317,79 +6812,81 @@ next318:
 	VADDPS    64(AX), Z16, Z16
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z17, Z17
-	JMP       next318
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next336
+	JMP       finished335
 
-skip319:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip320
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z3, Z28, Z3
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	VMAXPS       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z9, Z28, Z9
-	VMAXPS       Z10, Z28, Z10
-	VMAXPS       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z12, Z28, Z12
-	VMAXPS       Z13, Z28, Z13
-	VMAXPS       Z14, Z28, Z14
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z15, Z28, Z15
-	VMAXPS       Z16, Z28, Z16
-	VMAXPS       Z17, Z28, Z17
-	JMP          next318
+skip338:
+	CMPQ        CX, $const_Affine
+	JNE         skip339
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z6
+	VFMADD213PS Z28, Z24, Z9
+	VFMADD213PS Z28, Z24, Z12
+	VFMADD213PS Z28, Z24, Z15
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z7
+	VFMADD213PS Z28, Z24, Z10
+	VFMADD213PS Z28, Z24, Z13
+	VFMADD213PS Z28, Z24, Z16
+	VMOVUPS.Z   128(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   128(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z5
+	VFMADD213PS Z28, Z24, Z8
+	VFMADD213PS Z28, Z24, Z11
+	VFMADD213PS Z28, Z24, Z14
+	VFMADD213PS Z28, Z24, Z17
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next336
+	JMP         finished335
 
-skip320:
+skip339:
 	CMPQ         CX, $const_AtMost
-	JNE          skip321
+	JNE          skip340
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z3, Z28, Z3
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
 	VMINPS       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z12, Z28, Z12
 	VMINPS       Z13, Z28, Z13
 	VMINPS       Z14, Z28, Z14
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z15, Z28, Z15
 	VMINPS       Z16, Z28, Z16
 	VMINPS       Z17, Z28, Z17
-	JMP          next318
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next336
+	JMP          finished335
 
-skip321:
+skip340:
 	CMPQ      CX, $const_Mul
-	JNE       skip322
+	JNE       skip341
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -6421,79 +6918,100 @@ skip321:
 	VMULPS    64(AX), Z16, Z16
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z17, Z17
-	JMP       next318
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next336
+	JMP       finished335
 
-skip322:
+skip341:
 	CMPQ         CX, $const_Shift
-	JNE          skip323
+	JNE          skip342
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z3, Z28, Z3
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
+	VADDPS       Z28, Z3, Z3
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
-	VADDPS       Z8, Z28, Z8
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
+	VADDPS       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z9, Z28, Z9
-	VADDPS       Z10, Z28, Z10
-	VADDPS       Z11, Z28, Z11
+	VADDPS       Z28, Z9, Z9
+	VADDPS       Z28, Z10, Z10
+	VADDPS       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z12, Z28, Z12
-	VADDPS       Z13, Z28, Z13
-	VADDPS       Z14, Z28, Z14
+	VADDPS       Z28, Z12, Z12
+	VADDPS       Z28, Z13, Z13
+	VADDPS       Z28, Z14, Z14
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z15, Z28, Z15
-	VADDPS       Z16, Z28, Z16
-	VADDPS       Z17, Z28, Z17
-	JMP          next318
+	VADDPS       Z28, Z15, Z15
+	VADDPS       Z28, Z16, Z16
+	VADDPS       Z28, Z17, Z17
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next336
+	JMP          finished335
 
-skip323:
+skip342:
 	CMPQ         CX, $const_Scale
-	JNE          skip324
+	JNE          skip343
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z3, Z28, Z3
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
+	VMULPS       Z28, Z3, Z3
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
-	VMULPS       Z8, Z28, Z8
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
+	VMULPS       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z9, Z28, Z9
-	VMULPS       Z10, Z28, Z10
-	VMULPS       Z11, Z28, Z11
+	VMULPS       Z28, Z9, Z9
+	VMULPS       Z28, Z10, Z10
+	VMULPS       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z12, Z28, Z12
-	VMULPS       Z13, Z28, Z13
-	VMULPS       Z14, Z28, Z14
+	VMULPS       Z28, Z12, Z12
+	VMULPS       Z28, Z13, Z13
+	VMULPS       Z28, Z14, Z14
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z15, Z28, Z15
-	VMULPS       Z16, Z28, Z16
-	VMULPS       Z17, Z28, Z17
-	JMP          next318
+	VMULPS       Z28, Z15, Z15
+	VMULPS       Z28, Z16, Z16
+	VMULPS       Z28, Z17, Z17
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next336
+	JMP          finished335
 
-skip324:
+skip343:
 	CMPQ         CX, $const_Divide
-	JNE          skip325
+	JNE          skip344
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -6523,11 +7041,18 @@ skip324:
 	VDIVPS       Z28, Z15, Z15
 	VDIVPS       Z28, Z16, Z16
 	VDIVPS       Z28, Z17, Z17
-	JMP          next318
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next336
+	JMP          finished335
 
-skip325:
+skip344:
 	CMPQ      CX, $const_Div
-	JNE       skip326
+	JNE       skip345
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -6559,9 +7084,18 @@ skip325:
 	VDIVPS    64(AX), Z16, Z16
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z17, Z17
-	JMP       next318
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next336
+	JMP       finished335
 
-skip326:
+skip345:
+	CMPQ      CX, $const_Max
+	JNE       skip346
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -6641,9 +7175,13 @@ skip326:
 	VMAXPS    Z17, Z28, Z17
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z17
-	JMP       next318
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next336
+	JMP       finished335
 
-finished317:
+skip346:
+finished335:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -6675,17 +7213,17 @@ finished317:
 	VMOVUPS Z16, 64(AX)
 	VMOVUPS Z17, K1, 128(AX)
 	ADDQ    $6, (SP)
-	JMP     rows280
+	JMP     rows298
 
-fewer281:
+fewer299:
 	CMPQ CX, $5
-	JLT  fewer327
+	JLT  fewer348
 
 	// 5 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided328
+	JEQ  strided349
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -6697,9 +7235,9 @@ fewer281:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found329
+	JMP  found350
 
-strided328:
+strided349:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -6708,7 +7246,7 @@ strided328:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found329:
+found350:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -6727,17 +7265,17 @@ found329:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed330
+	JEQ    summed351
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip331
+	JNE    skip352
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip332
+	JNE    skip353
 
-tap333:
+tap354:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step334:
+step355:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -6766,22 +7304,22 @@ step334:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step334
+	JNE          step355
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap333
-	JMP          summed330
+	JNE          tap354
+	JMP          summed351
 
-skip332:
+skip353:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip335
+	JNE  skip356
 
-tap336:
+tap357:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step337:
+step358:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -6813,22 +7351,22 @@ step337:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step337
+	JNE          step358
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap336
-	JMP          summed330
+	JNE          tap357
+	JMP          summed351
 
-skip335:
+skip356:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip338
+	JNE  skip359
 
-tap339:
+tap360:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step340:
+step361:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -6872,22 +7410,22 @@ step340:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step340
+	JNE          step361
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap339
-	JMP          summed330
+	JNE          tap360
+	JMP          summed351
 
-skip338:
+skip359:
 	CMPQ 32(SP), $16
-	JNE  skip341
+	JNE  skip362
 
-tap342:
+tap363:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step343:
+step364:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -6916,19 +7454,19 @@ step343:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step343
+	JNE          step364
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap342
-	JMP          summed330
+	JNE          tap363
+	JMP          summed351
 
-skip341:
-tap344:
+skip362:
+tap365:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step345:
+step366:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -6957,22 +7495,22 @@ step345:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step345
+	JNE          step366
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap344
-	JMP          summed330
+	JNE          tap365
+	JMP          summed351
 
-skip331:
+skip352:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip346
+	JNE  skip367
 
-tap347:
+tap368:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step348:
+step369:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -6999,24 +7537,24 @@ step348:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step348
+	JNE         step369
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap347
-	JMP         summed330
+	JNE         tap368
+	JMP         summed351
 
-skip346:
+skip367:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip349
+	JNE  skip370
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip350
+	JNE  skip371
 
-tap351:
+tap372:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step352:
+step373:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -7051,22 +7589,22 @@ step352:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step352
+	JNE          step373
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap351
-	JMP          summed330
+	JNE          tap372
+	JMP          summed351
 
-skip350:
+skip371:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip353
+	JNE  skip374
 
-tap354:
+tap375:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step355:
+step376:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -7116,22 +7654,22 @@ step355:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step355
+	JNE          step376
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap354
-	JMP          summed330
+	JNE          tap375
+	JMP          summed351
 
-skip353:
+skip374:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip356
+	JNE  skip377
 
-tap357:
+tap378:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step358:
+step379:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -7181,19 +7719,19 @@ step358:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step358
+	JNE          step379
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap357
-	JMP          summed330
+	JNE          tap378
+	JMP          summed351
 
-skip356:
-tap359:
+skip377:
+tap380:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step360:
+step381:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -7218,14 +7756,14 @@ step360:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step360
+	JNE          step381
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap359
-	JMP          summed330
+	JNE          tap380
+	JMP          summed351
 
-skip349:
+skip370:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -7243,11 +7781,11 @@ skip349:
 	VMOVAPS      Z28, Z13
 	VMOVAPS      Z28, Z14
 
-tap361:
+tap382:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step362:
+step383:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -7311,26 +7849,50 @@ step362:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step362
+	JNE       step383
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap361
+	JNE       tap382
 
-summed330:
+summed351:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished384
 
-next364:
-	CMPQ      DX, 24(SP)
-	JEQ       finished363
+next385:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip386
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	VMAXPS       Z12, Z28, Z12
+	VMAXPS       Z13, Z28, Z13
+	VMAXPS       Z14, Z28, Z14
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next385
+	JMP          finished384
+
+skip386:
+	CMPQ      CX, $const_Add
+	JNE       skip387
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip365
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -7357,69 +7919,75 @@ next364:
 	VADDPS    64(AX), Z13, Z13
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z14, Z14
-	JMP       next364
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next385
+	JMP       finished384
 
-skip365:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip366
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z3, Z28, Z3
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	VMAXPS       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z9, Z28, Z9
-	VMAXPS       Z10, Z28, Z10
-	VMAXPS       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z12, Z28, Z12
-	VMAXPS       Z13, Z28, Z13
-	VMAXPS       Z14, Z28, Z14
-	JMP          next364
+skip387:
+	CMPQ        CX, $const_Affine
+	JNE         skip388
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z6
+	VFMADD213PS Z28, Z24, Z9
+	VFMADD213PS Z28, Z24, Z12
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z7
+	VFMADD213PS Z28, Z24, Z10
+	VFMADD213PS Z28, Z24, Z13
+	VMOVUPS.Z   128(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   128(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z5
+	VFMADD213PS Z28, Z24, Z8
+	VFMADD213PS Z28, Z24, Z11
+	VFMADD213PS Z28, Z24, Z14
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next385
+	JMP         finished384
 
-skip366:
+skip388:
 	CMPQ         CX, $const_AtMost
-	JNE          skip367
+	JNE          skip389
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z3, Z28, Z3
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
 	VMINPS       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z12, Z28, Z12
 	VMINPS       Z13, Z28, Z13
 	VMINPS       Z14, Z28, Z14
-	JMP          next364
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next385
+	JMP          finished384
 
-skip367:
+skip389:
 	CMPQ      CX, $const_Mul
-	JNE       skip368
+	JNE       skip390
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -7446,69 +8014,90 @@ skip367:
 	VMULPS    64(AX), Z13, Z13
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z14, Z14
-	JMP       next364
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next385
+	JMP       finished384
 
-skip368:
+skip390:
 	CMPQ         CX, $const_Shift
-	JNE          skip369
+	JNE          skip391
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z3, Z28, Z3
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
+	VADDPS       Z28, Z3, Z3
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
-	VADDPS       Z8, Z28, Z8
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
+	VADDPS       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z9, Z28, Z9
-	VADDPS       Z10, Z28, Z10
-	VADDPS       Z11, Z28, Z11
+	VADDPS       Z28, Z9, Z9
+	VADDPS       Z28, Z10, Z10
+	VADDPS       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z12, Z28, Z12
-	VADDPS       Z13, Z28, Z13
-	VADDPS       Z14, Z28, Z14
-	JMP          next364
+	VADDPS       Z28, Z12, Z12
+	VADDPS       Z28, Z13, Z13
+	VADDPS       Z28, Z14, Z14
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next385
+	JMP          finished384
 
-skip369:
+skip391:
 	CMPQ         CX, $const_Scale
-	JNE          skip370
+	JNE          skip392
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z3, Z28, Z3
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
+	VMULPS       Z28, Z3, Z3
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
-	VMULPS       Z8, Z28, Z8
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
+	VMULPS       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z9, Z28, Z9
-	VMULPS       Z10, Z28, Z10
-	VMULPS       Z11, Z28, Z11
+	VMULPS       Z28, Z9, Z9
+	VMULPS       Z28, Z10, Z10
+	VMULPS       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z12, Z28, Z12
-	VMULPS       Z13, Z28, Z13
-	VMULPS       Z14, Z28, Z14
-	JMP          next364
+	VMULPS       Z28, Z12, Z12
+	VMULPS       Z28, Z13, Z13
+	VMULPS       Z28, Z14, Z14
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next385
+	JMP          finished384
 
-skip370:
+skip392:
 	CMPQ         CX, $const_Divide
-	JNE          skip371
+	JNE          skip393
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -7533,11 +8122,18 @@ skip370:
 	VDIVPS       Z28, Z12, Z12
 	VDIVPS       Z28, Z13, Z13
 	VDIVPS       Z28, Z14, Z14
-	JMP          next364
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next385
+	JMP          finished384
 
-skip371:
+skip393:
 	CMPQ      CX, $const_Div
-	JNE       skip372
+	JNE       skip394
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -7564,9 +8160,18 @@ skip371:
 	VDIVPS    64(AX), Z13, Z13
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z14, Z14
-	JMP       next364
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next385
+	JMP       finished384
 
-skip372:
+skip394:
+	CMPQ      CX, $const_Max
+	JNE       skip395
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -7633,9 +8238,13 @@ skip372:
 	VMAXPS    Z14, Z28, Z14
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z14
-	JMP       next364
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next385
+	JMP       finished384
 
-finished363:
+skip395:
+finished384:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -7663,17 +8272,17 @@ finished363:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, K1, 128(AX)
 	ADDQ    $5, (SP)
-	JMP     rows280
+	JMP     rows298
 
-fewer327:
+fewer348:
 	CMPQ CX, $4
-	JLT  fewer373
+	JLT  fewer397
 
 	// 4 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided374
+	JEQ  strided398
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -7683,9 +8292,9 @@ fewer327:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found375
+	JMP  found399
 
-strided374:
+strided398:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -7693,7 +8302,7 @@ strided374:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found375:
+found399:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -7709,17 +8318,17 @@ found375:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed376
+	JEQ    summed400
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip377
+	JNE    skip401
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip378
+	JNE    skip402
 
-tap379:
+tap403:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step380:
+step404:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -7744,22 +8353,22 @@ step380:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step380
+	JNE          step404
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap379
-	JMP          summed376
+	JNE          tap403
+	JMP          summed400
 
-skip378:
+skip402:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip381
+	JNE  skip405
 
-tap382:
+tap406:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step383:
+step407:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -7787,22 +8396,22 @@ step383:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step383
+	JNE          step407
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap382
-	JMP          summed376
+	JNE          tap406
+	JMP          summed400
 
-skip381:
+skip405:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip384
+	JNE  skip408
 
-tap385:
+tap409:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step386:
+step410:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -7839,22 +8448,22 @@ step386:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step386
+	JNE          step410
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap385
-	JMP          summed376
+	JNE          tap409
+	JMP          summed400
 
-skip384:
+skip408:
 	CMPQ 32(SP), $16
-	JNE  skip387
+	JNE  skip411
 
-tap388:
+tap412:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step389:
+step413:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -7879,19 +8488,19 @@ step389:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step389
+	JNE          step413
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap388
-	JMP          summed376
+	JNE          tap412
+	JMP          summed400
 
-skip387:
-tap390:
+skip411:
+tap414:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step391:
+step415:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -7916,22 +8525,22 @@ step391:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step391
+	JNE          step415
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap390
-	JMP          summed376
+	JNE          tap414
+	JMP          summed400
 
-skip377:
+skip401:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip392
+	JNE  skip416
 
-tap393:
+tap417:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step394:
+step418:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -7954,24 +8563,24 @@ step394:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step394
+	JNE         step418
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap393
-	JMP         summed376
+	JNE         tap417
+	JMP         summed400
 
-skip392:
+skip416:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip395
+	JNE  skip419
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip396
+	JNE  skip420
 
-tap397:
+tap421:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step398:
+step422:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -8000,22 +8609,22 @@ step398:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step398
+	JNE          step422
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap397
-	JMP          summed376
+	JNE          tap421
+	JMP          summed400
 
-skip396:
+skip420:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip399
+	JNE  skip423
 
-tap400:
+tap424:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step401:
+step425:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -8056,22 +8665,22 @@ step401:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step401
+	JNE          step425
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap400
-	JMP          summed376
+	JNE          tap424
+	JMP          summed400
 
-skip399:
+skip423:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip402
+	JNE  skip426
 
-tap403:
+tap427:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step404:
+step428:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -8112,19 +8721,19 @@ step404:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step404
+	JNE          step428
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap403
-	JMP          summed376
+	JNE          tap427
+	JMP          summed400
 
-skip402:
-tap405:
+skip426:
+tap429:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step406:
+step430:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -8145,14 +8754,14 @@ step406:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step406
+	JNE          step430
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap405
-	JMP          summed376
+	JNE          tap429
+	JMP          summed400
 
-skip395:
+skip419:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -8167,11 +8776,11 @@ skip395:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap407:
+tap431:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step408:
+step432:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -8223,26 +8832,47 @@ step408:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step408
+	JNE       step432
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap407
+	JNE       tap431
 
-summed376:
+summed400:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished433
 
-next410:
-	CMPQ      DX, 24(SP)
-	JEQ       finished409
+next434:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip435
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next434
+	JMP          finished433
+
+skip435:
+	CMPQ      CX, $const_Add
+	JNE       skip436
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip411
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -8264,59 +8894,69 @@ next410:
 	VADDPS    64(AX), Z10, Z10
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next410
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next434
+	JMP       finished433
 
-skip411:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip412
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z3, Z28, Z3
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	VMAXPS       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z9, Z28, Z9
-	VMAXPS       Z10, Z28, Z10
-	VMAXPS       Z11, Z28, Z11
-	JMP          next410
+skip436:
+	CMPQ        CX, $const_Affine
+	JNE         skip437
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z6
+	VFMADD213PS Z28, Z24, Z9
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z7
+	VFMADD213PS Z28, Z24, Z10
+	VMOVUPS.Z   128(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   128(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z5
+	VFMADD213PS Z28, Z24, Z8
+	VFMADD213PS Z28, Z24, Z11
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next434
+	JMP         finished433
 
-skip412:
+skip437:
 	CMPQ         CX, $const_AtMost
-	JNE          skip413
+	JNE          skip438
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z3, Z28, Z3
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
 	VMINPS       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next410
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next434
+	JMP          finished433
 
-skip413:
+skip438:
 	CMPQ      CX, $const_Mul
-	JNE       skip414
+	JNE       skip439
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -8338,59 +8978,80 @@ skip413:
 	VMULPS    64(AX), Z10, Z10
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next410
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next434
+	JMP       finished433
 
-skip414:
+skip439:
 	CMPQ         CX, $const_Shift
-	JNE          skip415
+	JNE          skip440
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z3, Z28, Z3
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
+	VADDPS       Z28, Z3, Z3
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
-	VADDPS       Z8, Z28, Z8
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
+	VADDPS       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z9, Z28, Z9
-	VADDPS       Z10, Z28, Z10
-	VADDPS       Z11, Z28, Z11
-	JMP          next410
+	VADDPS       Z28, Z9, Z9
+	VADDPS       Z28, Z10, Z10
+	VADDPS       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next434
+	JMP          finished433
 
-skip415:
+skip440:
 	CMPQ         CX, $const_Scale
-	JNE          skip416
+	JNE          skip441
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z3, Z28, Z3
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
+	VMULPS       Z28, Z3, Z3
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
-	VMULPS       Z8, Z28, Z8
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
+	VMULPS       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z9, Z28, Z9
-	VMULPS       Z10, Z28, Z10
-	VMULPS       Z11, Z28, Z11
-	JMP          next410
+	VMULPS       Z28, Z9, Z9
+	VMULPS       Z28, Z10, Z10
+	VMULPS       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next434
+	JMP          finished433
 
-skip416:
+skip441:
 	CMPQ         CX, $const_Divide
-	JNE          skip417
+	JNE          skip442
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -8410,11 +9071,18 @@ skip416:
 	VDIVPS       Z28, Z9, Z9
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next410
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next434
+	JMP          finished433
 
-skip417:
+skip442:
 	CMPQ      CX, $const_Div
-	JNE       skip418
+	JNE       skip443
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -8436,9 +9104,18 @@ skip417:
 	VDIVPS    64(AX), Z10, Z10
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z11, Z11
-	JMP       next410
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next434
+	JMP       finished433
 
-skip418:
+skip443:
+	CMPQ      CX, $const_Max
+	JNE       skip444
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -8492,9 +9169,13 @@ skip418:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next410
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next434
+	JMP       finished433
 
-finished409:
+skip444:
+finished433:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -8518,17 +9199,17 @@ finished409:
 	VMOVUPS Z10, 64(AX)
 	VMOVUPS Z11, K1, 128(AX)
 	ADDQ    $4, (SP)
-	JMP     rows280
+	JMP     rows298
 
-fewer373:
+fewer397:
 	CMPQ CX, $3
-	JLT  fewer419
+	JLT  fewer446
 
 	// 3 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided420
+	JEQ  strided447
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -8536,16 +9217,16 @@ fewer373:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found421
+	JMP  found448
 
-strided420:
+strided447:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found421:
+found448:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -8558,17 +9239,17 @@ found421:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed422
+	JEQ    summed449
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip423
+	JNE    skip450
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip424
+	JNE    skip451
 
-tap425:
+tap452:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step426:
+step453:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -8589,22 +9270,22 @@ step426:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step426
+	JNE          step453
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap425
-	JMP          summed422
+	JNE          tap452
+	JMP          summed449
 
-skip424:
+skip451:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip427
+	JNE  skip454
 
-tap428:
+tap455:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step429:
+step456:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -8628,22 +9309,22 @@ step429:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step429
+	JNE          step456
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap428
-	JMP          summed422
+	JNE          tap455
+	JMP          summed449
 
-skip427:
+skip454:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip430
+	JNE  skip457
 
-tap431:
+tap458:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step432:
+step459:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -8673,22 +9354,22 @@ step432:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step432
+	JNE          step459
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap431
-	JMP          summed422
+	JNE          tap458
+	JMP          summed449
 
-skip430:
+skip457:
 	CMPQ 32(SP), $16
-	JNE  skip433
+	JNE  skip460
 
-tap434:
+tap461:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step435:
+step462:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -8709,19 +9390,19 @@ step435:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step435
+	JNE          step462
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap434
-	JMP          summed422
+	JNE          tap461
+	JMP          summed449
 
-skip433:
-tap436:
+skip460:
+tap463:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step437:
+step464:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -8742,22 +9423,22 @@ step437:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step437
+	JNE          step464
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap436
-	JMP          summed422
+	JNE          tap463
+	JMP          summed449
 
-skip423:
+skip450:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip438
+	JNE  skip465
 
-tap439:
+tap466:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step440:
+step467:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -8776,24 +9457,24 @@ step440:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step440
+	JNE         step467
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap439
-	JMP         summed422
+	JNE         tap466
+	JMP         summed449
 
-skip438:
+skip465:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip441
+	JNE  skip468
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip442
+	JNE  skip469
 
-tap443:
+tap470:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step444:
+step471:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -8816,22 +9497,22 @@ step444:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step444
+	JNE          step471
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap443
-	JMP          summed422
+	JNE          tap470
+	JMP          summed449
 
-skip442:
+skip469:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip445
+	JNE  skip472
 
-tap446:
+tap473:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step447:
+step474:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -8863,22 +9544,22 @@ step447:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step447
+	JNE          step474
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap446
-	JMP          summed422
+	JNE          tap473
+	JMP          summed449
 
-skip445:
+skip472:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip448
+	JNE  skip475
 
-tap449:
+tap476:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step450:
+step477:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -8910,19 +9591,19 @@ step450:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step450
+	JNE          step477
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap449
-	JMP          summed422
+	JNE          tap476
+	JMP          summed449
 
-skip448:
-tap451:
+skip475:
+tap478:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step452:
+step479:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -8939,14 +9620,14 @@ step452:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step452
+	JNE          step479
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap451
-	JMP          summed422
+	JNE          tap478
+	JMP          summed449
 
-skip441:
+skip468:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -8958,11 +9639,11 @@ skip441:
 	VMOVAPS      Z28, Z7
 	VMOVAPS      Z28, Z8
 
-tap453:
+tap480:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step454:
+step481:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -9002,26 +9683,44 @@ step454:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step454
+	JNE       step481
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap453
+	JNE       tap480
 
-summed422:
+summed449:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished482
 
-next456:
-	CMPQ      DX, 24(SP)
-	JEQ       finished455
+next483:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip484
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next483
+	JMP          finished482
+
+skip484:
+	CMPQ      CX, $const_Add
+	JNE       skip485
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip457
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -9038,49 +9737,63 @@ next456:
 	VADDPS    64(AX), Z7, Z7
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z8, Z8
-	JMP       next456
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next483
+	JMP       finished482
 
-skip457:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip458
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z3, Z28, Z3
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	VMAXPS       Z8, Z28, Z8
-	JMP          next456
+skip485:
+	CMPQ        CX, $const_Affine
+	JNE         skip486
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z6
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z7
+	VMOVUPS.Z   128(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   128(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z5
+	VFMADD213PS Z28, Z24, Z8
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next483
+	JMP         finished482
 
-skip458:
+skip486:
 	CMPQ         CX, $const_AtMost
-	JNE          skip459
+	JNE          skip487
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z3, Z28, Z3
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
 	VMINPS       Z8, Z28, Z8
-	JMP          next456
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next483
+	JMP          finished482
 
-skip459:
+skip487:
 	CMPQ      CX, $const_Mul
-	JNE       skip460
+	JNE       skip488
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -9097,49 +9810,70 @@ skip459:
 	VMULPS    64(AX), Z7, Z7
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z8, Z8
-	JMP       next456
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next483
+	JMP       finished482
 
-skip460:
+skip488:
 	CMPQ         CX, $const_Shift
-	JNE          skip461
+	JNE          skip489
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z3, Z28, Z3
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
+	VADDPS       Z28, Z3, Z3
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
-	VADDPS       Z8, Z28, Z8
-	JMP          next456
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
+	VADDPS       Z28, Z8, Z8
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next483
+	JMP          finished482
 
-skip461:
+skip489:
 	CMPQ         CX, $const_Scale
-	JNE          skip462
+	JNE          skip490
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z3, Z28, Z3
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
+	VMULPS       Z28, Z3, Z3
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
-	VMULPS       Z8, Z28, Z8
-	JMP          next456
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
+	VMULPS       Z28, Z8, Z8
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next483
+	JMP          finished482
 
-skip462:
+skip490:
 	CMPQ         CX, $const_Divide
-	JNE          skip463
+	JNE          skip491
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -9154,11 +9888,18 @@ skip462:
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
 	VDIVPS       Z28, Z8, Z8
-	JMP          next456
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next483
+	JMP          finished482
 
-skip463:
+skip491:
 	CMPQ      CX, $const_Div
-	JNE       skip464
+	JNE       skip492
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -9175,9 +9916,18 @@ skip463:
 	VDIVPS    64(AX), Z7, Z7
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z8, Z8
-	JMP       next456
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next483
+	JMP       finished482
 
-skip464:
+skip492:
+	CMPQ      CX, $const_Max
+	JNE       skip493
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -9218,9 +9968,13 @@ skip464:
 	VMAXPS    Z8, Z28, Z8
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z8
-	JMP       next456
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next483
+	JMP       finished482
 
-finished455:
+skip493:
+finished482:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -9240,31 +9994,31 @@ finished455:
 	VMOVUPS Z7, 64(AX)
 	VMOVUPS Z8, K1, 128(AX)
 	ADDQ    $3, (SP)
-	JMP     rows280
+	JMP     rows298
 
-fewer419:
+fewer446:
 	CMPQ CX, $2
-	JLT  fewer465
+	JLT  fewer495
 
 	// 2 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided466
+	JEQ  strided496
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found467
+	JMP  found497
 
-strided466:
+strided496:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found467:
+found497:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -9274,17 +10028,17 @@ found467:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed468
+	JEQ    summed498
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip469
+	JNE    skip499
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip470
+	JNE    skip500
 
-tap471:
+tap501:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step472:
+step502:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -9301,22 +10055,22 @@ step472:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step472
+	JNE          step502
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap471
-	JMP          summed468
+	JNE          tap501
+	JMP          summed498
 
-skip470:
+skip500:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip473
+	JNE  skip503
 
-tap474:
+tap504:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step475:
+step505:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -9336,22 +10090,22 @@ step475:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step475
+	JNE          step505
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap474
-	JMP          summed468
+	JNE          tap504
+	JMP          summed498
 
-skip473:
+skip503:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip476
+	JNE  skip506
 
-tap477:
+tap507:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step478:
+step508:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -9374,22 +10128,22 @@ step478:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step478
+	JNE          step508
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap477
-	JMP          summed468
+	JNE          tap507
+	JMP          summed498
 
-skip476:
+skip506:
 	CMPQ 32(SP), $16
-	JNE  skip479
+	JNE  skip509
 
-tap480:
+tap510:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step481:
+step511:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -9406,19 +10160,19 @@ step481:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step481
+	JNE          step511
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap480
-	JMP          summed468
+	JNE          tap510
+	JMP          summed498
 
-skip479:
-tap482:
+skip509:
+tap512:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step483:
+step513:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -9435,22 +10189,22 @@ step483:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step483
+	JNE          step513
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap482
-	JMP          summed468
+	JNE          tap512
+	JMP          summed498
 
-skip469:
+skip499:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip484
+	JNE  skip514
 
-tap485:
+tap515:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step486:
+step516:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -9465,24 +10219,24 @@ step486:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step486
+	JNE         step516
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap485
-	JMP         summed468
+	JNE         tap515
+	JMP         summed498
 
-skip484:
+skip514:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip487
+	JNE  skip517
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip488
+	JNE  skip518
 
-tap489:
+tap519:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step490:
+step520:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -9499,22 +10253,22 @@ step490:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step490
+	JNE          step520
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap489
-	JMP          summed468
+	JNE          tap519
+	JMP          summed498
 
-skip488:
+skip518:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip491
+	JNE  skip521
 
-tap492:
+tap522:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step493:
+step523:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -9537,22 +10291,22 @@ step493:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step493
+	JNE          step523
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap492
-	JMP          summed468
+	JNE          tap522
+	JMP          summed498
 
-skip491:
+skip521:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip494
+	JNE  skip524
 
-tap495:
+tap525:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step496:
+step526:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -9575,19 +10329,19 @@ step496:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step496
+	JNE          step526
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap495
-	JMP          summed468
+	JNE          tap525
+	JMP          summed498
 
-skip494:
-tap497:
+skip524:
+tap527:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step498:
+step528:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -9600,14 +10354,14 @@ step498:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step498
+	JNE          step528
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap497
-	JMP          summed468
+	JNE          tap527
+	JMP          summed498
 
-skip487:
+skip517:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -9616,11 +10370,11 @@ skip487:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap499:
+tap529:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step500:
+step530:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -9648,26 +10402,41 @@ step500:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step500
+	JNE       step530
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap499
+	JNE       tap529
 
-summed468:
+summed498:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished531
 
-next502:
-	CMPQ      DX, 24(SP)
-	JEQ       finished501
+next532:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip533
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next532
+	JMP          finished531
+
+skip533:
+	CMPQ      CX, $const_Add
+	JNE       skip534
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip503
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -9679,39 +10448,57 @@ next502:
 	VADDPS    64(AX), Z4, Z4
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z5, Z5
-	JMP       next502
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next532
+	JMP       finished531
 
-skip503:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip504
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z3, Z28, Z3
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	JMP          next502
+skip534:
+	CMPQ        CX, $const_Affine
+	JNE         skip535
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z3
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z4
+	VMOVUPS.Z   128(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   128(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z5
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next532
+	JMP         finished531
 
-skip504:
+skip535:
 	CMPQ         CX, $const_AtMost
-	JNE          skip505
+	JNE          skip536
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z3, Z28, Z3
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	JMP          next502
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next532
+	JMP          finished531
 
-skip505:
+skip536:
 	CMPQ      CX, $const_Mul
-	JNE       skip506
+	JNE       skip537
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -9723,39 +10510,60 @@ skip505:
 	VMULPS    64(AX), Z4, Z4
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z5, Z5
-	JMP       next502
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next532
+	JMP       finished531
 
-skip506:
+skip537:
 	CMPQ         CX, $const_Shift
-	JNE          skip507
+	JNE          skip538
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z3, Z28, Z3
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
-	JMP          next502
+	VADDPS       Z28, Z3, Z3
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next532
+	JMP          finished531
 
-skip507:
+skip538:
 	CMPQ         CX, $const_Scale
-	JNE          skip508
+	JNE          skip539
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z3, Z28, Z3
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
-	JMP          next502
+	VMULPS       Z28, Z3, Z3
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next532
+	JMP          finished531
 
-skip508:
+skip539:
 	CMPQ         CX, $const_Divide
-	JNE          skip509
+	JNE          skip540
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -9765,11 +10573,18 @@ skip508:
 	VDIVPS       Z28, Z3, Z3
 	VDIVPS       Z28, Z4, Z4
 	VDIVPS       Z28, Z5, Z5
-	JMP          next502
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next532
+	JMP          finished531
 
-skip509:
+skip540:
 	CMPQ      CX, $const_Div
-	JNE       skip510
+	JNE       skip541
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -9781,9 +10596,18 @@ skip509:
 	VDIVPS    64(AX), Z4, Z4
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z5, Z5
-	JMP       next502
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next532
+	JMP       finished531
 
-skip510:
+skip541:
+	CMPQ      CX, $const_Max
+	JNE       skip542
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -9811,9 +10635,13 @@ skip510:
 	VMAXPS    Z5, Z28, Z5
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z5
-	JMP       next502
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next532
+	JMP       finished531
 
-finished501:
+skip542:
+finished531:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -9829,45 +10657,45 @@ finished501:
 	VMOVUPS Z4, 64(AX)
 	VMOVUPS Z5, K1, 128(AX)
 	ADDQ    $2, (SP)
-	JMP     rows280
+	JMP     rows298
 
-fewer465:
+fewer495:
 	CMPQ CX, $1
-	JLT  fewer511
+	JLT  fewer544
 
 	// 1 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided512
+	JEQ  strided545
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found513
+	JMP  found546
 
-strided512:
+strided545:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found513:
+found546:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed514
+	JEQ    summed547
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip515
+	JNE    skip548
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip516
+	JNE    skip549
 
-tap517:
+tap550:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step518:
+step551:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -9880,22 +10708,22 @@ step518:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step518
+	JNE          step551
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap517
-	JMP          summed514
+	JNE          tap550
+	JMP          summed547
 
-skip516:
+skip549:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip519
+	JNE  skip552
 
-tap520:
+tap553:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step521:
+step554:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -9911,22 +10739,22 @@ step521:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step521
+	JNE          step554
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap520
-	JMP          summed514
+	JNE          tap553
+	JMP          summed547
 
-skip519:
+skip552:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip522
+	JNE  skip555
 
-tap523:
+tap556:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step524:
+step557:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -9942,22 +10770,22 @@ step524:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step524
+	JNE          step557
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap523
-	JMP          summed514
+	JNE          tap556
+	JMP          summed547
 
-skip522:
+skip555:
 	CMPQ 32(SP), $16
-	JNE  skip525
+	JNE  skip558
 
-tap526:
+tap559:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step527:
+step560:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -9970,19 +10798,19 @@ step527:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step527
+	JNE          step560
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap526
-	JMP          summed514
+	JNE          tap559
+	JMP          summed547
 
-skip525:
-tap528:
+skip558:
+tap561:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step529:
+step562:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -9995,22 +10823,22 @@ step529:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step529
+	JNE          step562
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap528
-	JMP          summed514
+	JNE          tap561
+	JMP          summed547
 
-skip515:
+skip548:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip530
+	JNE  skip563
 
-tap531:
+tap564:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step532:
+step565:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -10021,24 +10849,24 @@ step532:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step532
+	JNE         step565
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap531
-	JMP         summed514
+	JNE         tap564
+	JMP         summed547
 
-skip530:
+skip563:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip533
+	JNE  skip566
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip534
+	JNE  skip567
 
-tap535:
+tap568:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step536:
+step569:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -10049,22 +10877,22 @@ step536:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step536
+	JNE          step569
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap535
-	JMP          summed514
+	JNE          tap568
+	JMP          summed547
 
-skip534:
+skip567:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip537
+	JNE  skip570
 
-tap538:
+tap571:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step539:
+step572:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -10078,22 +10906,22 @@ step539:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step539
+	JNE          step572
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap538
-	JMP          summed514
+	JNE          tap571
+	JMP          summed547
 
-skip537:
+skip570:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip540
+	JNE  skip573
 
-tap541:
+tap574:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step542:
+step575:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -10107,19 +10935,19 @@ step542:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step542
+	JNE          step575
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap541
-	JMP          summed514
+	JNE          tap574
+	JMP          summed547
 
-skip540:
-tap543:
+skip573:
+tap576:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step544:
+step577:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -10128,24 +10956,24 @@ step544:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step544
+	JNE          step577
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap543
-	JMP          summed514
+	JNE          tap576
+	JMP          summed547
 
-skip533:
+skip566:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap545:
+tap578:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step546:
+step579:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -10161,102 +10989,173 @@ step546:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step546
+	JNE       step579
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap545
+	JNE       tap578
 
-summed514:
+summed547:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished580
 
-next548:
-	CMPQ      DX, 24(SP)
-	JEQ       finished547
+next581:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip582
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next581
+	JMP          finished580
+
+skip582:
+	CMPQ      CX, $const_Add
+	JNE       skip583
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip549
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
 	VADDPS    64(AX), Z1, Z1
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z2, Z2
-	JMP       next548
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next581
+	JMP       finished580
 
-skip549:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip550
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	JMP          next548
+skip583:
+	CMPQ        CX, $const_Affine
+	JNE         skip584
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VMOVUPS     64(AX)(CX*4), Z24
+	VMOVUPS     64(BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z1
+	VMOVUPS.Z   128(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   128(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z2
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next581
+	JMP         finished580
 
-skip550:
+skip584:
 	CMPQ         CX, $const_AtMost
-	JNE          skip551
+	JNE          skip585
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
-	JMP          next548
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next581
+	JMP          finished580
 
-skip551:
+skip585:
 	CMPQ      CX, $const_Mul
-	JNE       skip552
+	JNE       skip586
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
 	VMULPS    64(AX), Z1, Z1
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z2, Z2
-	JMP       next548
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next581
+	JMP       finished580
 
-skip552:
+skip586:
 	CMPQ         CX, $const_Shift
-	JNE          skip553
+	JNE          skip587
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
-	JMP          next548
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	VADDPS       Z28, Z2, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next581
+	JMP          finished580
 
-skip553:
+skip587:
 	CMPQ         CX, $const_Scale
-	JNE          skip554
+	JNE          skip588
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
-	JMP          next548
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	VMULPS       Z28, Z2, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next581
+	JMP          finished580
 
-skip554:
+skip588:
 	CMPQ         CX, $const_Divide
-	JNE          skip555
+	JNE          skip589
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
 	VDIVPS       Z28, Z2, Z2
-	JMP          next548
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next581
+	JMP          finished580
 
-skip555:
+skip589:
 	CMPQ      CX, $const_Div
-	JNE       skip556
+	JNE       skip590
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
 	VDIVPS    64(AX), Z1, Z1
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z2, Z2
-	JMP       next548
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next581
+	JMP       finished580
 
-skip556:
+skip590:
+	CMPQ      CX, $const_Max
+	JNE       skip591
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -10271,9 +11170,13 @@ skip556:
 	VMAXPS    Z2, Z28, Z2
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z2
-	JMP       next548
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next581
+	JMP       finished580
 
-finished547:
+skip591:
+finished580:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -10285,29 +11188,29 @@ finished547:
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
 	ADDQ    $1, (SP)
-	JMP     rows280
+	JMP     rows298
 
-fewer511:
+fewer544:
 	VZEROUPPER
 	RET
 
-skip279:
+skip297:
 	CMPQ CX, $1
-	JNE  skip557
+	JNE  skip593
 
-rows558:
+rows594:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer559
+	JLT  fewer595
 	CMPQ CX, $7
-	JEQ  fewer559
+	JEQ  fewer595
 
 	// 6 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided560
+	JEQ  strided596
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -10321,9 +11224,9 @@ rows558:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found561
+	JMP  found597
 
-strided560:
+strided596:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -10333,7 +11236,7 @@ strided560:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found561:
+found597:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -10349,17 +11252,17 @@ found561:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed562
+	JEQ    summed598
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip563
+	JNE    skip599
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip564
+	JNE    skip600
 
-tap565:
+tap601:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step566:
+step602:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -10385,22 +11288,22 @@ step566:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step566
+	JNE          step602
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap565
-	JMP          summed562
+	JNE          tap601
+	JMP          summed598
 
-skip564:
+skip600:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip567
+	JNE  skip603
 
-tap568:
+tap604:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step569:
+step605:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -10428,22 +11331,22 @@ step569:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step569
+	JNE          step605
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap568
-	JMP          summed562
+	JNE          tap604
+	JMP          summed598
 
-skip567:
+skip603:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip570
+	JNE  skip606
 
-tap571:
+tap607:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step572:
+step608:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -10481,22 +11384,22 @@ step572:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step572
+	JNE          step608
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap571
-	JMP          summed562
+	JNE          tap607
+	JMP          summed598
 
-skip570:
+skip606:
 	CMPQ 32(SP), $16
-	JNE  skip573
+	JNE  skip609
 
-tap574:
+tap610:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step575:
+step611:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -10522,19 +11425,19 @@ step575:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step575
+	JNE          step611
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap574
-	JMP          summed562
+	JNE          tap610
+	JMP          summed598
 
-skip573:
-tap576:
+skip609:
+tap612:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step577:
+step613:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -10560,22 +11463,22 @@ step577:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step577
+	JNE          step613
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap576
-	JMP          summed562
+	JNE          tap612
+	JMP          summed598
 
-skip563:
+skip599:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip578
+	JNE  skip614
 
-tap579:
+tap615:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step580:
+step616:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -10599,24 +11502,24 @@ step580:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step580
+	JNE         step616
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap579
-	JMP         summed562
+	JNE         tap615
+	JMP         summed598
 
-skip578:
+skip614:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip581
+	JNE  skip617
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip582
+	JNE  skip618
 
-tap583:
+tap619:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step584:
+step620:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -10645,22 +11548,22 @@ step584:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step584
+	JNE          step620
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap583
-	JMP          summed562
+	JNE          tap619
+	JMP          summed598
 
-skip582:
+skip618:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip585
+	JNE  skip621
 
-tap586:
+tap622:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step587:
+step623:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -10701,22 +11604,22 @@ step587:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step587
+	JNE          step623
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap586
-	JMP          summed562
+	JNE          tap622
+	JMP          summed598
 
-skip585:
+skip621:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip588
+	JNE  skip624
 
-tap589:
+tap625:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step590:
+step626:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -10757,19 +11660,19 @@ step590:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step590
+	JNE          step626
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap589
-	JMP          summed562
+	JNE          tap625
+	JMP          summed598
 
-skip588:
-tap591:
+skip624:
+tap627:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step592:
+step628:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -10792,14 +11695,14 @@ step592:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step592
+	JNE          step628
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap591
-	JMP          summed562
+	JNE          tap627
+	JMP          summed598
 
-skip581:
+skip617:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -10814,11 +11717,11 @@ skip581:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap593:
+tap629:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step594:
+step630:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -10870,26 +11773,47 @@ step594:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step594
+	JNE       step630
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap593
+	JNE       tap629
 
-summed562:
+summed598:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished631
 
-next596:
-	CMPQ      DX, 24(SP)
-	JEQ       finished595
+next632:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip633
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	VMAXPS       Z10, Z28, Z10
+	VMAXPS       Z11, Z28, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next632
+	JMP          finished631
+
+skip633:
+	CMPQ      CX, $const_Add
+	JNE       skip634
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip597
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -10915,67 +11839,67 @@ next596:
 	VADDPS    (AX), Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next596
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next632
+	JMP       finished631
 
-skip597:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip598
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z2, Z28, Z2
-	VMAXPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z8, Z28, Z8
-	VMAXPS       Z9, Z28, Z9
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z10, Z28, Z10
-	VMAXPS       Z11, Z28, Z11
-	JMP          next596
+skip634:
+	CMPQ        CX, $const_Affine
+	JNE         skip635
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z6
+	VFMADD213PS Z28, Z24, Z8
+	VFMADD213PS Z28, Z24, Z10
+	VMOVUPS.Z   64(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   64(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z5
+	VFMADD213PS Z28, Z24, Z7
+	VFMADD213PS Z28, Z24, Z9
+	VFMADD213PS Z28, Z24, Z11
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next632
+	JMP         finished631
 
-skip598:
+skip635:
 	CMPQ         CX, $const_AtMost
-	JNE          skip599
+	JNE          skip636
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z8, Z28, Z8
 	VMINPS       Z9, Z28, Z9
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next596
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next632
+	JMP          finished631
 
-skip599:
+skip636:
 	CMPQ      CX, $const_Mul
-	JNE       skip600
+	JNE       skip637
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -11001,67 +11925,88 @@ skip599:
 	VMULPS    (AX), Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next596
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next632
+	JMP       finished631
 
-skip600:
+skip637:
 	CMPQ         CX, $const_Shift
-	JNE          skip601
+	JNE          skip638
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z2, Z28, Z2
-	VADDPS       Z3, Z28, Z3
+	VADDPS       Z28, Z2, Z2
+	VADDPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z8, Z28, Z8
-	VADDPS       Z9, Z28, Z9
+	VADDPS       Z28, Z8, Z8
+	VADDPS       Z28, Z9, Z9
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z10, Z28, Z10
-	VADDPS       Z11, Z28, Z11
-	JMP          next596
+	VADDPS       Z28, Z10, Z10
+	VADDPS       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next632
+	JMP          finished631
 
-skip601:
+skip638:
 	CMPQ         CX, $const_Scale
-	JNE          skip602
+	JNE          skip639
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z2, Z28, Z2
-	VMULPS       Z3, Z28, Z3
+	VMULPS       Z28, Z2, Z2
+	VMULPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z8, Z28, Z8
-	VMULPS       Z9, Z28, Z9
+	VMULPS       Z28, Z8, Z8
+	VMULPS       Z28, Z9, Z9
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z10, Z28, Z10
-	VMULPS       Z11, Z28, Z11
-	JMP          next596
+	VMULPS       Z28, Z10, Z10
+	VMULPS       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next632
+	JMP          finished631
 
-skip602:
+skip639:
 	CMPQ         CX, $const_Divide
-	JNE          skip603
+	JNE          skip640
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -11085,11 +12030,18 @@ skip602:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next596
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next632
+	JMP          finished631
 
-skip603:
+skip640:
 	CMPQ      CX, $const_Div
-	JNE       skip604
+	JNE       skip641
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -11115,9 +12067,18 @@ skip603:
 	VDIVPS    (AX), Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z11, Z11
-	JMP       next596
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next632
+	JMP       finished631
 
-skip604:
+skip641:
+	CMPQ      CX, $const_Max
+	JNE       skip642
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -11173,9 +12134,13 @@ skip604:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next596
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next632
+	JMP       finished631
 
-finished595:
+skip642:
+finished631:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -11201,17 +12166,17 @@ finished595:
 	VMOVUPS Z10, (AX)
 	VMOVUPS Z11, K1, 64(AX)
 	ADDQ    $6, (SP)
-	JMP     rows558
+	JMP     rows594
 
-fewer559:
+fewer595:
 	CMPQ CX, $5
-	JLT  fewer605
+	JLT  fewer644
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided606
+	JEQ  strided645
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -11223,9 +12188,9 @@ fewer559:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found607
+	JMP  found646
 
-strided606:
+strided645:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -11234,7 +12199,7 @@ strided606:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found607:
+found646:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -11248,17 +12213,17 @@ found607:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed608
+	JEQ    summed647
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip609
+	JNE    skip648
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip610
+	JNE    skip649
 
-tap611:
+tap650:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step612:
+step651:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -11281,22 +12246,22 @@ step612:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step612
+	JNE          step651
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap611
-	JMP          summed608
+	JNE          tap650
+	JMP          summed647
 
-skip610:
+skip649:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip613
+	JNE  skip652
 
-tap614:
+tap653:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step615:
+step654:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -11321,22 +12286,22 @@ step615:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step615
+	JNE          step654
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap614
-	JMP          summed608
+	JNE          tap653
+	JMP          summed647
 
-skip613:
+skip652:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip616
+	JNE  skip655
 
-tap617:
+tap656:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step618:
+step657:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -11369,22 +12334,22 @@ step618:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step618
+	JNE          step657
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap617
-	JMP          summed608
+	JNE          tap656
+	JMP          summed647
 
-skip616:
+skip655:
 	CMPQ 32(SP), $16
-	JNE  skip619
+	JNE  skip658
 
-tap620:
+tap659:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step621:
+step660:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -11407,19 +12372,19 @@ step621:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step621
+	JNE          step660
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap620
-	JMP          summed608
+	JNE          tap659
+	JMP          summed647
 
-skip619:
-tap622:
+skip658:
+tap661:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step623:
+step662:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -11442,22 +12407,22 @@ step623:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step623
+	JNE          step662
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap622
-	JMP          summed608
+	JNE          tap661
+	JMP          summed647
 
-skip609:
+skip648:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip624
+	JNE  skip663
 
-tap625:
+tap664:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step626:
+step665:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -11478,24 +12443,24 @@ step626:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step626
+	JNE         step665
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap625
-	JMP         summed608
+	JNE         tap664
+	JMP         summed647
 
-skip624:
+skip663:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip627
+	JNE  skip666
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip628
+	JNE  skip667
 
-tap629:
+tap668:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step630:
+step669:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -11520,22 +12485,22 @@ step630:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step630
+	JNE          step669
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap629
-	JMP          summed608
+	JNE          tap668
+	JMP          summed647
 
-skip628:
+skip667:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip631
+	JNE  skip670
 
-tap632:
+tap671:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step633:
+step672:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -11570,22 +12535,22 @@ step633:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step633
+	JNE          step672
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap632
-	JMP          summed608
+	JNE          tap671
+	JMP          summed647
 
-skip631:
+skip670:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip634
+	JNE  skip673
 
-tap635:
+tap674:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step636:
+step675:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -11620,19 +12585,19 @@ step636:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step636
+	JNE          step675
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap635
-	JMP          summed608
+	JNE          tap674
+	JMP          summed647
 
-skip634:
-tap637:
+skip673:
+tap676:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step638:
+step677:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -11652,14 +12617,14 @@ step638:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step638
+	JNE          step677
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap637
-	JMP          summed608
+	JNE          tap676
+	JMP          summed647
 
-skip627:
+skip666:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -11672,11 +12637,11 @@ skip627:
 	VMOVAPS      Z28, Z8
 	VMOVAPS      Z28, Z9
 
-tap639:
+tap678:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step640:
+step679:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -11720,26 +12685,45 @@ step640:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step640
+	JNE       step679
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap639
+	JNE       tap678
 
-summed608:
+summed647:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished680
 
-next642:
-	CMPQ      DX, 24(SP)
-	JEQ       finished641
+next681:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip682
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	VMAXPS       Z8, Z28, Z8
+	VMAXPS       Z9, Z28, Z9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next681
+	JMP          finished680
+
+skip682:
+	CMPQ      CX, $const_Add
+	JNE       skip683
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip643
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -11761,59 +12745,63 @@ next642:
 	VADDPS    (AX), Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z9, Z9
-	JMP       next642
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next681
+	JMP       finished680
 
-skip643:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip644
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z2, Z28, Z2
-	VMAXPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z8, Z28, Z8
-	VMAXPS       Z9, Z28, Z9
-	JMP          next642
+skip683:
+	CMPQ        CX, $const_Affine
+	JNE         skip684
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z6
+	VFMADD213PS Z28, Z24, Z8
+	VMOVUPS.Z   64(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   64(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z5
+	VFMADD213PS Z28, Z24, Z7
+	VFMADD213PS Z28, Z24, Z9
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next681
+	JMP         finished680
 
-skip644:
+skip684:
 	CMPQ         CX, $const_AtMost
-	JNE          skip645
+	JNE          skip685
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z8, Z28, Z8
 	VMINPS       Z9, Z28, Z9
-	JMP          next642
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next681
+	JMP          finished680
 
-skip645:
+skip685:
 	CMPQ      CX, $const_Mul
-	JNE       skip646
+	JNE       skip686
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -11835,59 +12823,80 @@ skip645:
 	VMULPS    (AX), Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z9, Z9
-	JMP       next642
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next681
+	JMP       finished680
 
-skip646:
+skip686:
 	CMPQ         CX, $const_Shift
-	JNE          skip647
+	JNE          skip687
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z2, Z28, Z2
-	VADDPS       Z3, Z28, Z3
+	VADDPS       Z28, Z2, Z2
+	VADDPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z8, Z28, Z8
-	VADDPS       Z9, Z28, Z9
-	JMP          next642
+	VADDPS       Z28, Z8, Z8
+	VADDPS       Z28, Z9, Z9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next681
+	JMP          finished680
 
-skip647:
+skip687:
 	CMPQ         CX, $const_Scale
-	JNE          skip648
+	JNE          skip688
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z2, Z28, Z2
-	VMULPS       Z3, Z28, Z3
+	VMULPS       Z28, Z2, Z2
+	VMULPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z8, Z28, Z8
-	VMULPS       Z9, Z28, Z9
-	JMP          next642
+	VMULPS       Z28, Z8, Z8
+	VMULPS       Z28, Z9, Z9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next681
+	JMP          finished680
 
-skip648:
+skip688:
 	CMPQ         CX, $const_Divide
-	JNE          skip649
+	JNE          skip689
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -11907,11 +12916,18 @@ skip648:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z8, Z8
 	VDIVPS       Z28, Z9, Z9
-	JMP          next642
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next681
+	JMP          finished680
 
-skip649:
+skip689:
 	CMPQ      CX, $const_Div
-	JNE       skip650
+	JNE       skip690
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -11933,9 +12949,18 @@ skip649:
 	VDIVPS    (AX), Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z9, Z9
-	JMP       next642
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next681
+	JMP       finished680
 
-skip650:
+skip690:
+	CMPQ      CX, $const_Max
+	JNE       skip691
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -11982,9 +13007,13 @@ skip650:
 	VMAXPS    Z9, Z28, Z9
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z9
-	JMP       next642
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next681
+	JMP       finished680
 
-finished641:
+skip691:
+finished680:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -12007,17 +13036,17 @@ finished641:
 	VMOVUPS Z8, (AX)
 	VMOVUPS Z9, K1, 64(AX)
 	ADDQ    $5, (SP)
-	JMP     rows558
+	JMP     rows594
 
-fewer605:
+fewer644:
 	CMPQ CX, $4
-	JLT  fewer651
+	JLT  fewer693
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided652
+	JEQ  strided694
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -12027,9 +13056,9 @@ fewer605:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found653
+	JMP  found695
 
-strided652:
+strided694:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -12037,7 +13066,7 @@ strided652:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found653:
+found695:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12049,17 +13078,17 @@ found653:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed654
+	JEQ    summed696
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip655
+	JNE    skip697
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip656
+	JNE    skip698
 
-tap657:
+tap699:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step658:
+step700:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -12079,22 +13108,22 @@ step658:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step658
+	JNE          step700
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap657
-	JMP          summed654
+	JNE          tap699
+	JMP          summed696
 
-skip656:
+skip698:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip659
+	JNE  skip701
 
-tap660:
+tap702:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step661:
+step703:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -12116,22 +13145,22 @@ step661:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step661
+	JNE          step703
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap660
-	JMP          summed654
+	JNE          tap702
+	JMP          summed696
 
-skip659:
+skip701:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip662
+	JNE  skip704
 
-tap663:
+tap705:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step664:
+step706:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -12159,22 +13188,22 @@ step664:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step664
+	JNE          step706
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap663
-	JMP          summed654
+	JNE          tap705
+	JMP          summed696
 
-skip662:
+skip704:
 	CMPQ 32(SP), $16
-	JNE  skip665
+	JNE  skip707
 
-tap666:
+tap708:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step667:
+step709:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -12194,19 +13223,19 @@ step667:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step667
+	JNE          step709
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap666
-	JMP          summed654
+	JNE          tap708
+	JMP          summed696
 
-skip665:
-tap668:
+skip707:
+tap710:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step669:
+step711:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -12226,22 +13255,22 @@ step669:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step669
+	JNE          step711
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap668
-	JMP          summed654
+	JNE          tap710
+	JMP          summed696
 
-skip655:
+skip697:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip670
+	JNE  skip712
 
-tap671:
+tap713:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step672:
+step714:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -12259,24 +13288,24 @@ step672:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step672
+	JNE         step714
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap671
-	JMP         summed654
+	JNE         tap713
+	JMP         summed696
 
-skip670:
+skip712:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip673
+	JNE  skip715
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip674
+	JNE  skip716
 
-tap675:
+tap717:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step676:
+step718:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -12297,22 +13326,22 @@ step676:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step676
+	JNE          step718
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap675
-	JMP          summed654
+	JNE          tap717
+	JMP          summed696
 
-skip674:
+skip716:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip677
+	JNE  skip719
 
-tap678:
+tap720:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step679:
+step721:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -12341,22 +13370,22 @@ step679:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step679
+	JNE          step721
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap678
-	JMP          summed654
+	JNE          tap720
+	JMP          summed696
 
-skip677:
+skip719:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip680
+	JNE  skip722
 
-tap681:
+tap723:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step682:
+step724:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -12385,19 +13414,19 @@ step682:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step682
+	JNE          step724
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap681
-	JMP          summed654
+	JNE          tap723
+	JMP          summed696
 
-skip680:
-tap683:
+skip722:
+tap725:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step684:
+step726:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -12414,14 +13443,14 @@ step684:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step684
+	JNE          step726
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap683
-	JMP          summed654
+	JNE          tap725
+	JMP          summed696
 
-skip673:
+skip715:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -12432,11 +13461,11 @@ skip673:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap685:
+tap727:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step686:
+step728:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -12472,26 +13501,43 @@ step686:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step686
+	JNE       step728
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap685
+	JNE       tap727
 
-summed654:
+summed696:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished729
 
-next688:
-	CMPQ      DX, 24(SP)
-	JEQ       finished687
+next730:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip731
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	VMAXPS       Z6, Z28, Z6
+	VMAXPS       Z7, Z28, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next730
+	JMP          finished729
+
+skip731:
+	CMPQ      CX, $const_Add
+	JNE       skip732
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip689
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -12509,51 +13555,59 @@ next688:
 	VADDPS    (AX), Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z7, Z7
-	JMP       next688
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next730
+	JMP       finished729
 
-skip689:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip690
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z2, Z28, Z2
-	VMAXPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z6, Z28, Z6
-	VMAXPS       Z7, Z28, Z7
-	JMP          next688
+skip732:
+	CMPQ        CX, $const_Affine
+	JNE         skip733
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z6
+	VMOVUPS.Z   64(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   64(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z5
+	VFMADD213PS Z28, Z24, Z7
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next730
+	JMP         finished729
 
-skip690:
+skip733:
 	CMPQ         CX, $const_AtMost
-	JNE          skip691
+	JNE          skip734
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	JMP          next688
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next730
+	JMP          finished729
 
-skip691:
+skip734:
 	CMPQ      CX, $const_Mul
-	JNE       skip692
+	JNE       skip735
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -12571,51 +13625,72 @@ skip691:
 	VMULPS    (AX), Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z7, Z7
-	JMP       next688
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next730
+	JMP       finished729
 
-skip692:
+skip735:
 	CMPQ         CX, $const_Shift
-	JNE          skip693
+	JNE          skip736
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z2, Z28, Z2
-	VADDPS       Z3, Z28, Z3
+	VADDPS       Z28, Z2, Z2
+	VADDPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z6, Z28, Z6
-	VADDPS       Z7, Z28, Z7
-	JMP          next688
+	VADDPS       Z28, Z6, Z6
+	VADDPS       Z28, Z7, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next730
+	JMP          finished729
 
-skip693:
+skip736:
 	CMPQ         CX, $const_Scale
-	JNE          skip694
+	JNE          skip737
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z2, Z28, Z2
-	VMULPS       Z3, Z28, Z3
+	VMULPS       Z28, Z2, Z2
+	VMULPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z6, Z28, Z6
-	VMULPS       Z7, Z28, Z7
-	JMP          next688
+	VMULPS       Z28, Z6, Z6
+	VMULPS       Z28, Z7, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next730
+	JMP          finished729
 
-skip694:
+skip737:
 	CMPQ         CX, $const_Divide
-	JNE          skip695
+	JNE          skip738
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -12631,11 +13706,18 @@ skip694:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
-	JMP          next688
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next730
+	JMP          finished729
 
-skip695:
+skip738:
 	CMPQ      CX, $const_Div
-	JNE       skip696
+	JNE       skip739
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -12653,9 +13735,18 @@ skip695:
 	VDIVPS    (AX), Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z7, Z7
-	JMP       next688
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next730
+	JMP       finished729
 
-skip696:
+skip739:
+	CMPQ      CX, $const_Max
+	JNE       skip740
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -12693,9 +13784,13 @@ skip696:
 	VMAXPS    Z7, Z28, Z7
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z7
-	JMP       next688
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next730
+	JMP       finished729
 
-finished687:
+skip740:
+finished729:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -12715,17 +13810,17 @@ finished687:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, K1, 64(AX)
 	ADDQ    $4, (SP)
-	JMP     rows558
+	JMP     rows594
 
-fewer651:
+fewer693:
 	CMPQ CX, $3
-	JLT  fewer697
+	JLT  fewer742
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided698
+	JEQ  strided743
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -12733,16 +13828,16 @@ fewer651:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found699
+	JMP  found744
 
-strided698:
+strided743:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found699:
+found744:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12752,17 +13847,17 @@ found699:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed700
+	JEQ    summed745
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip701
+	JNE    skip746
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip702
+	JNE    skip747
 
-tap703:
+tap748:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step704:
+step749:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -12779,22 +13874,22 @@ step704:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step704
+	JNE          step749
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap703
-	JMP          summed700
+	JNE          tap748
+	JMP          summed745
 
-skip702:
+skip747:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip705
+	JNE  skip750
 
-tap706:
+tap751:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step707:
+step752:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -12813,22 +13908,22 @@ step707:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step707
+	JNE          step752
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap706
-	JMP          summed700
+	JNE          tap751
+	JMP          summed745
 
-skip705:
+skip750:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip708
+	JNE  skip753
 
-tap709:
+tap754:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step710:
+step755:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -12851,22 +13946,22 @@ step710:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step710
+	JNE          step755
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap709
-	JMP          summed700
+	JNE          tap754
+	JMP          summed745
 
-skip708:
+skip753:
 	CMPQ 32(SP), $16
-	JNE  skip711
+	JNE  skip756
 
-tap712:
+tap757:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step713:
+step758:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -12883,19 +13978,19 @@ step713:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step713
+	JNE          step758
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap712
-	JMP          summed700
+	JNE          tap757
+	JMP          summed745
 
-skip711:
-tap714:
+skip756:
+tap759:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step715:
+step760:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -12912,22 +14007,22 @@ step715:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step715
+	JNE          step760
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap714
-	JMP          summed700
+	JNE          tap759
+	JMP          summed745
 
-skip701:
+skip746:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip716
+	JNE  skip761
 
-tap717:
+tap762:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step718:
+step763:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -12942,24 +14037,24 @@ step718:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step718
+	JNE         step763
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap717
-	JMP         summed700
+	JNE         tap762
+	JMP         summed745
 
-skip716:
+skip761:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip719
+	JNE  skip764
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip720
+	JNE  skip765
 
-tap721:
+tap766:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step722:
+step767:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -12976,22 +14071,22 @@ step722:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step722
+	JNE          step767
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap721
-	JMP          summed700
+	JNE          tap766
+	JMP          summed745
 
-skip720:
+skip765:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip723
+	JNE  skip768
 
-tap724:
+tap769:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step725:
+step770:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -13014,22 +14109,22 @@ step725:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step725
+	JNE          step770
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap724
-	JMP          summed700
+	JNE          tap769
+	JMP          summed745
 
-skip723:
+skip768:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip726
+	JNE  skip771
 
-tap727:
+tap772:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step728:
+step773:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -13052,19 +14147,19 @@ step728:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step728
+	JNE          step773
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap727
-	JMP          summed700
+	JNE          tap772
+	JMP          summed745
 
-skip726:
-tap729:
+skip771:
+tap774:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step730:
+step775:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -13078,14 +14173,14 @@ step730:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step730
+	JNE          step775
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap729
-	JMP          summed700
+	JNE          tap774
+	JMP          summed745
 
-skip719:
+skip764:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -13094,11 +14189,11 @@ skip719:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap731:
+tap776:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step732:
+step777:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -13126,26 +14221,41 @@ step732:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step732
+	JNE       step777
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap731
+	JNE       tap776
 
-summed700:
+summed745:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished778
 
-next734:
-	CMPQ      DX, 24(SP)
-	JEQ       finished733
+next779:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip780
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next779
+	JMP          finished778
+
+skip780:
+	CMPQ      CX, $const_Add
+	JNE       skip781
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip735
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -13159,43 +14269,55 @@ next734:
 	VADDPS    (AX), Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z5, Z5
-	JMP       next734
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next779
+	JMP       finished778
 
-skip735:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip736
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z2, Z28, Z2
-	VMAXPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	JMP          next734
+skip781:
+	CMPQ        CX, $const_Affine
+	JNE         skip782
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z4
+	VMOVUPS.Z   64(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   64(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z5
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next779
+	JMP         finished778
 
-skip736:
+skip782:
 	CMPQ         CX, $const_AtMost
-	JNE          skip737
+	JNE          skip783
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	JMP          next734
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next779
+	JMP          finished778
 
-skip737:
+skip783:
 	CMPQ      CX, $const_Mul
-	JNE       skip738
+	JNE       skip784
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -13209,43 +14331,64 @@ skip737:
 	VMULPS    (AX), Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z5, Z5
-	JMP       next734
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next779
+	JMP       finished778
 
-skip738:
+skip784:
 	CMPQ         CX, $const_Shift
-	JNE          skip739
+	JNE          skip785
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z2, Z28, Z2
-	VADDPS       Z3, Z28, Z3
+	VADDPS       Z28, Z2, Z2
+	VADDPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
-	JMP          next734
+	VADDPS       Z28, Z4, Z4
+	VADDPS       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next779
+	JMP          finished778
 
-skip739:
+skip785:
 	CMPQ         CX, $const_Scale
-	JNE          skip740
+	JNE          skip786
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z2, Z28, Z2
-	VMULPS       Z3, Z28, Z3
+	VMULPS       Z28, Z2, Z2
+	VMULPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
-	JMP          next734
+	VMULPS       Z28, Z4, Z4
+	VMULPS       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next779
+	JMP          finished778
 
-skip740:
+skip786:
 	CMPQ         CX, $const_Divide
-	JNE          skip741
+	JNE          skip787
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -13257,11 +14400,18 @@ skip740:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z4, Z4
 	VDIVPS       Z28, Z5, Z5
-	JMP          next734
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next779
+	JMP          finished778
 
-skip741:
+skip787:
 	CMPQ      CX, $const_Div
-	JNE       skip742
+	JNE       skip788
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -13275,9 +14425,18 @@ skip741:
 	VDIVPS    (AX), Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z5, Z5
-	JMP       next734
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next779
+	JMP       finished778
 
-skip742:
+skip788:
+	CMPQ      CX, $const_Max
+	JNE       skip789
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -13306,9 +14465,13 @@ skip742:
 	VMAXPS    Z5, Z28, Z5
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z5
-	JMP       next734
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next779
+	JMP       finished778
 
-finished733:
+skip789:
+finished778:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -13325,31 +14488,31 @@ finished733:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, K1, 64(AX)
 	ADDQ    $3, (SP)
-	JMP     rows558
+	JMP     rows594
 
-fewer697:
+fewer742:
 	CMPQ CX, $2
-	JLT  fewer743
+	JLT  fewer791
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided744
+	JEQ  strided792
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found745
+	JMP  found793
 
-strided744:
+strided792:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found745:
+found793:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -13357,17 +14520,17 @@ found745:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed746
+	JEQ    summed794
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip747
+	JNE    skip795
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip748
+	JNE    skip796
 
-tap749:
+tap797:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step750:
+step798:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -13381,22 +14544,22 @@ step750:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step750
+	JNE          step798
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap749
-	JMP          summed746
+	JNE          tap797
+	JMP          summed794
 
-skip748:
+skip796:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip751
+	JNE  skip799
 
-tap752:
+tap800:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step753:
+step801:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -13412,22 +14575,22 @@ step753:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step753
+	JNE          step801
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap752
-	JMP          summed746
+	JNE          tap800
+	JMP          summed794
 
-skip751:
+skip799:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip754
+	JNE  skip802
 
-tap755:
+tap803:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step756:
+step804:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -13445,22 +14608,22 @@ step756:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step756
+	JNE          step804
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap755
-	JMP          summed746
+	JNE          tap803
+	JMP          summed794
 
-skip754:
+skip802:
 	CMPQ 32(SP), $16
-	JNE  skip757
+	JNE  skip805
 
-tap758:
+tap806:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step759:
+step807:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -13474,19 +14637,19 @@ step759:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step759
+	JNE          step807
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap758
-	JMP          summed746
+	JNE          tap806
+	JMP          summed794
 
-skip757:
-tap760:
+skip805:
+tap808:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step761:
+step809:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -13500,22 +14663,22 @@ step761:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step761
+	JNE          step809
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap760
-	JMP          summed746
+	JNE          tap808
+	JMP          summed794
 
-skip747:
+skip795:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip762
+	JNE  skip810
 
-tap763:
+tap811:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step764:
+step812:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -13527,24 +14690,24 @@ step764:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step764
+	JNE         step812
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap763
-	JMP         summed746
+	JNE         tap811
+	JMP         summed794
 
-skip762:
+skip810:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip765
+	JNE  skip813
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip766
+	JNE  skip814
 
-tap767:
+tap815:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step768:
+step816:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -13557,22 +14720,22 @@ step768:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step768
+	JNE          step816
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap767
-	JMP          summed746
+	JNE          tap815
+	JMP          summed794
 
-skip766:
+skip814:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip769
+	JNE  skip817
 
-tap770:
+tap818:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step771:
+step819:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -13589,22 +14752,22 @@ step771:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step771
+	JNE          step819
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap770
-	JMP          summed746
+	JNE          tap818
+	JMP          summed794
 
-skip769:
+skip817:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip772
+	JNE  skip820
 
-tap773:
+tap821:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step774:
+step822:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -13621,19 +14784,19 @@ step774:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step774
+	JNE          step822
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap773
-	JMP          summed746
+	JNE          tap821
+	JMP          summed794
 
-skip772:
-tap775:
+skip820:
+tap823:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step776:
+step824:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -13644,25 +14807,25 @@ step776:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step776
+	JNE          step824
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap775
-	JMP          summed746
+	JNE          tap823
+	JMP          summed794
 
-skip765:
+skip813:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap777:
+tap825:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step778:
+step826:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -13682,26 +14845,39 @@ step778:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step778
+	JNE       step826
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap777
+	JNE       tap825
 
-summed746:
+summed794:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished827
 
-next780:
-	CMPQ      DX, 24(SP)
-	JEQ       finished779
+next828:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip829
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next828
+	JMP          finished827
+
+skip829:
+	CMPQ      CX, $const_Add
+	JNE       skip830
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip781
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -13711,35 +14887,51 @@ next780:
 	VADDPS    (AX), Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z3, Z3
-	JMP       next780
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next828
+	JMP       finished827
 
-skip781:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip782
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z2, Z28, Z2
-	VMAXPS       Z3, Z28, Z3
-	JMP          next780
+skip830:
+	CMPQ        CX, $const_Affine
+	JNE         skip831
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z2
+	VMOVUPS.Z   64(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   64(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z3
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next828
+	JMP         finished827
 
-skip782:
+skip831:
 	CMPQ         CX, $const_AtMost
-	JNE          skip783
+	JNE          skip832
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	JMP          next780
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next828
+	JMP          finished827
 
-skip783:
+skip832:
 	CMPQ      CX, $const_Mul
-	JNE       skip784
+	JNE       skip833
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -13749,35 +14941,56 @@ skip783:
 	VMULPS    (AX), Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z3, Z3
-	JMP       next780
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next828
+	JMP       finished827
 
-skip784:
+skip833:
 	CMPQ         CX, $const_Shift
-	JNE          skip785
+	JNE          skip834
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z2, Z28, Z2
-	VADDPS       Z3, Z28, Z3
-	JMP          next780
+	VADDPS       Z28, Z2, Z2
+	VADDPS       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next828
+	JMP          finished827
 
-skip785:
+skip834:
 	CMPQ         CX, $const_Scale
-	JNE          skip786
+	JNE          skip835
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z2, Z28, Z2
-	VMULPS       Z3, Z28, Z3
-	JMP          next780
+	VMULPS       Z28, Z2, Z2
+	VMULPS       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next828
+	JMP          finished827
 
-skip786:
+skip835:
 	CMPQ         CX, $const_Divide
-	JNE          skip787
+	JNE          skip836
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -13785,11 +14998,18 @@ skip786:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z2, Z2
 	VDIVPS       Z28, Z3, Z3
-	JMP          next780
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next828
+	JMP          finished827
 
-skip787:
+skip836:
 	CMPQ      CX, $const_Div
-	JNE       skip788
+	JNE       skip837
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -13799,9 +15019,18 @@ skip787:
 	VDIVPS    (AX), Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z3, Z3
-	JMP       next780
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next828
+	JMP       finished827
 
-skip788:
+skip837:
+	CMPQ      CX, $const_Max
+	JNE       skip838
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -13821,9 +15050,13 @@ skip788:
 	VMAXPS    Z3, Z28, Z3
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z3
-	JMP       next780
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next828
+	JMP       finished827
 
-finished779:
+skip838:
+finished827:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -13837,44 +15070,44 @@ finished779:
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
 	ADDQ    $2, (SP)
-	JMP     rows558
+	JMP     rows594
 
-fewer743:
+fewer791:
 	CMPQ CX, $1
-	JLT  fewer789
+	JLT  fewer840
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided790
+	JEQ  strided841
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found791
+	JMP  found842
 
-strided790:
+strided841:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found791:
+found842:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed792
+	JEQ    summed843
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip793
+	JNE    skip844
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip794
+	JNE    skip845
 
-tap795:
+tap846:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step796:
+step847:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -13885,22 +15118,22 @@ step796:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step796
+	JNE          step847
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap795
-	JMP          summed792
+	JNE          tap846
+	JMP          summed843
 
-skip794:
+skip845:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip797
+	JNE  skip848
 
-tap798:
+tap849:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step799:
+step850:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -13913,22 +15146,22 @@ step799:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step799
+	JNE          step850
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap798
-	JMP          summed792
+	JNE          tap849
+	JMP          summed843
 
-skip797:
+skip848:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip800
+	JNE  skip851
 
-tap801:
+tap852:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step802:
+step853:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -13941,22 +15174,22 @@ step802:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step802
+	JNE          step853
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap801
-	JMP          summed792
+	JNE          tap852
+	JMP          summed843
 
-skip800:
+skip851:
 	CMPQ 32(SP), $16
-	JNE  skip803
+	JNE  skip854
 
-tap804:
+tap855:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step805:
+step856:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -13967,19 +15200,19 @@ step805:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step805
+	JNE          step856
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap804
-	JMP          summed792
+	JNE          tap855
+	JMP          summed843
 
-skip803:
-tap806:
+skip854:
+tap857:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step807:
+step858:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -13990,22 +15223,22 @@ step807:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step807
+	JNE          step858
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap806
-	JMP          summed792
+	JNE          tap857
+	JMP          summed843
 
-skip793:
+skip844:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip808
+	JNE  skip859
 
-tap809:
+tap860:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step810:
+step861:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -14014,24 +15247,24 @@ step810:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step810
+	JNE         step861
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap809
-	JMP         summed792
+	JNE         tap860
+	JMP         summed843
 
-skip808:
+skip859:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip811
+	JNE  skip862
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip812
+	JNE  skip863
 
-tap813:
+tap864:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step814:
+step865:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -14040,22 +15273,22 @@ step814:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step814
+	JNE          step865
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap813
-	JMP          summed792
+	JNE          tap864
+	JMP          summed843
 
-skip812:
+skip863:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip815
+	JNE  skip866
 
-tap816:
+tap867:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step817:
+step868:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -14066,22 +15299,22 @@ step817:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step817
+	JNE          step868
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap816
-	JMP          summed792
+	JNE          tap867
+	JMP          summed843
 
-skip815:
+skip866:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip818
+	JNE  skip869
 
-tap819:
+tap870:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step820:
+step871:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -14092,19 +15325,19 @@ step820:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step820
+	JNE          step871
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap819
-	JMP          summed792
+	JNE          tap870
+	JMP          summed843
 
-skip818:
-tap821:
+skip869:
+tap872:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step822:
+step873:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -14112,23 +15345,23 @@ step822:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step822
+	JNE          step873
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap821
-	JMP          summed792
+	JNE          tap872
+	JMP          summed843
 
-skip811:
+skip862:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap823:
+tap874:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step824:
+step875:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -14140,94 +15373,162 @@ step824:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step824
+	JNE       step875
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap823
+	JNE       tap874
 
-summed792:
+summed843:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished876
 
-next826:
-	CMPQ      DX, 24(SP)
-	JEQ       finished825
+next877:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip878
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next877
+	JMP          finished876
+
+skip878:
+	CMPQ      CX, $const_Add
+	JNE       skip879
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip827
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z1, Z1
-	JMP       next826
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next877
+	JMP       finished876
 
-skip827:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip828
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	JMP          next826
+skip879:
+	CMPQ        CX, $const_Affine
+	JNE         skip880
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS     (AX)(CX*4), Z24
+	VMOVUPS     (BX)(CX*4), Z28
+	VFMADD213PS Z28, Z24, Z0
+	VMOVUPS.Z   64(AX)(CX*4), K1, Z24
+	VMOVUPS.Z   64(BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z1
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next877
+	JMP         finished876
 
-skip828:
+skip880:
 	CMPQ         CX, $const_AtMost
-	JNE          skip829
+	JNE          skip881
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
-	JMP          next826
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next877
+	JMP          finished876
 
-skip829:
+skip881:
 	CMPQ      CX, $const_Mul
-	JNE       skip830
+	JNE       skip882
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z1, Z1
-	JMP       next826
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next877
+	JMP       finished876
 
-skip830:
+skip882:
 	CMPQ         CX, $const_Shift
-	JNE          skip831
+	JNE          skip883
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	JMP          next826
+	VADDPS       Z28, Z0, Z0
+	VADDPS       Z28, Z1, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next877
+	JMP          finished876
 
-skip831:
+skip883:
 	CMPQ         CX, $const_Scale
-	JNE          skip832
+	JNE          skip884
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	JMP          next826
+	VMULPS       Z28, Z0, Z0
+	VMULPS       Z28, Z1, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next877
+	JMP          finished876
 
-skip832:
+skip884:
 	CMPQ         CX, $const_Divide
-	JNE          skip833
+	JNE          skip885
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
-	JMP          next826
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next877
+	JMP          finished876
 
-skip833:
+skip885:
 	CMPQ      CX, $const_Div
-	JNE       skip834
+	JNE       skip886
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z1, Z1
-	JMP       next826
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next877
+	JMP       finished876
 
-skip834:
+skip886:
+	CMPQ      CX, $const_Max
+	JNE       skip887
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -14238,9 +15539,13 @@ skip834:
 	VMAXPS    Z1, Z28, Z1
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z1
-	JMP       next826
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next877
+	JMP       finished876
 
-finished825:
+skip887:
+finished876:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -14251,29 +15556,29 @@ finished825:
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
 	ADDQ    $1, (SP)
-	JMP     rows558
+	JMP     rows594
 
-fewer789:
+fewer840:
 	VZEROUPPER
 	RET
 
-skip557:
+skip593:
 	CMPQ CX, $0
-	JNE  skip835
+	JNE  skip889
 
-rows836:
+rows890:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer837
+	JLT  fewer891
 	CMPQ CX, $7
-	JEQ  fewer837
+	JEQ  fewer891
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided838
+	JEQ  strided892
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -14287,9 +15592,9 @@ rows836:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found839
+	JMP  found893
 
-strided838:
+strided892:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -14299,7 +15604,7 @@ strided838:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found839:
+found893:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -14309,17 +15614,17 @@ found839:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed840
+	JEQ    summed894
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip841
+	JNE    skip895
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip842
+	JNE    skip896
 
-tap843:
+tap897:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step844:
+step898:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -14338,22 +15643,22 @@ step844:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step844
+	JNE          step898
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap843
-	JMP          summed840
+	JNE          tap897
+	JMP          summed894
 
-skip842:
+skip896:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip845
+	JNE  skip899
 
-tap846:
+tap900:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step847:
+step901:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -14373,22 +15678,22 @@ step847:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step847
+	JNE          step901
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap846
-	JMP          summed840
+	JNE          tap900
+	JMP          summed894
 
-skip845:
+skip899:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip848
+	JNE  skip902
 
-tap849:
+tap903:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step850:
+step904:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -14413,22 +15718,22 @@ step850:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step850
+	JNE          step904
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap849
-	JMP          summed840
+	JNE          tap903
+	JMP          summed894
 
-skip848:
+skip902:
 	CMPQ 32(SP), $16
-	JNE  skip851
+	JNE  skip905
 
-tap852:
+tap906:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step853:
+step907:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -14447,19 +15752,19 @@ step853:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step853
+	JNE          step907
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap852
-	JMP          summed840
+	JNE          tap906
+	JMP          summed894
 
-skip851:
-tap854:
+skip905:
+tap908:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step855:
+step909:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -14478,22 +15783,22 @@ step855:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step855
+	JNE          step909
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap854
-	JMP          summed840
+	JNE          tap908
+	JMP          summed894
 
-skip841:
+skip895:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip856
+	JNE  skip910
 
-tap857:
+tap911:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step858:
+step912:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -14510,24 +15815,24 @@ step858:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step858
+	JNE         step912
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap857
-	JMP         summed840
+	JNE         tap911
+	JMP         summed894
 
-skip856:
+skip910:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip859
+	JNE  skip913
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip860
+	JNE  skip914
 
-tap861:
+tap915:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step862:
+step916:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -14544,22 +15849,22 @@ step862:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step862
+	JNE          step916
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap861
-	JMP          summed840
+	JNE          tap915
+	JMP          summed894
 
-skip860:
+skip914:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip863
+	JNE  skip917
 
-tap864:
+tap918:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step865:
+step919:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -14582,22 +15887,22 @@ step865:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step865
+	JNE          step919
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap864
-	JMP          summed840
+	JNE          tap918
+	JMP          summed894
 
-skip863:
+skip917:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip866
+	JNE  skip920
 
-tap867:
+tap921:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step868:
+step922:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -14620,19 +15925,19 @@ step868:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step868
+	JNE          step922
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap867
-	JMP          summed840
+	JNE          tap921
+	JMP          summed894
 
-skip866:
-tap869:
+skip920:
+tap923:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step870:
+step924:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -14649,14 +15954,14 @@ step870:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step870
+	JNE          step924
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap869
-	JMP          summed840
+	JNE          tap923
+	JMP          summed894
 
-skip859:
+skip913:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -14665,11 +15970,11 @@ skip859:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap871:
+tap925:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step872:
+step926:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -14697,26 +16002,41 @@ step872:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step872
+	JNE       step926
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap871
+	JNE       tap925
 
-summed840:
+summed894:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished927
 
-next874:
-	CMPQ      DX, 24(SP)
-	JEQ       finished873
+next928:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip929
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next928
+	JMP          finished927
+
+skip929:
+	CMPQ      CX, $const_Add
+	JNE       skip930
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip875
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -14736,55 +16056,53 @@ next874:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z5, Z5
-	JMP       next874
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next928
+	JMP       finished927
 
-skip875:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip876
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z4, Z28, Z4
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z5, Z28, Z5
-	JMP          next874
+skip930:
+	CMPQ        CX, $const_Affine
+	JNE         skip931
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS.Z   (AX)(CX*4), K1, Z24
+	VMOVUPS.Z   (BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z4
+	VFMADD213PS Z28, Z24, Z5
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next928
+	JMP         finished927
 
-skip876:
+skip931:
 	CMPQ         CX, $const_AtMost
-	JNE          skip877
+	JNE          skip932
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z5, Z28, Z5
-	JMP          next874
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next928
+	JMP          finished927
 
-skip877:
+skip932:
 	CMPQ      CX, $const_Mul
-	JNE       skip878
+	JNE       skip933
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -14804,55 +16122,76 @@ skip877:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z5, Z5
-	JMP       next874
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next928
+	JMP       finished927
 
-skip878:
+skip933:
 	CMPQ         CX, $const_Shift
-	JNE          skip879
+	JNE          skip934
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
+	VADDPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z1, Z28, Z1
+	VADDPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z2, Z28, Z2
+	VADDPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z3, Z28, Z3
+	VADDPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z4, Z28, Z4
+	VADDPS       Z28, Z4, Z4
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z5, Z28, Z5
-	JMP          next874
+	VADDPS       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next928
+	JMP          finished927
 
-skip879:
+skip934:
 	CMPQ         CX, $const_Scale
-	JNE          skip880
+	JNE          skip935
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
+	VMULPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z1, Z28, Z1
+	VMULPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z2, Z28, Z2
+	VMULPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z3, Z28, Z3
+	VMULPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z4, Z28, Z4
+	VMULPS       Z28, Z4, Z4
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z5, Z28, Z5
-	JMP          next874
+	VMULPS       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next928
+	JMP          finished927
 
-skip880:
+skip935:
 	CMPQ         CX, $const_Divide
-	JNE          skip881
+	JNE          skip936
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -14870,11 +16209,18 @@ skip880:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z5, Z5
-	JMP          next874
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next928
+	JMP          finished927
 
-skip881:
+skip936:
 	CMPQ      CX, $const_Div
-	JNE       skip882
+	JNE       skip937
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -14894,9 +16240,18 @@ skip881:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z5, Z5
-	JMP       next874
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next928
+	JMP       finished927
 
-skip882:
+skip937:
+	CMPQ      CX, $const_Max
+	JNE       skip938
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -14928,9 +16283,13 @@ skip882:
 	VMAXPS    Z5, Z28, Z5
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z5
-	JMP       next874
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next928
+	JMP       finished927
 
-finished873:
+skip938:
+finished927:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -14950,17 +16309,17 @@ finished873:
 	ADDQ    BX, AX
 	VMOVUPS Z5, K1, (AX)
 	ADDQ    $6, (SP)
-	JMP     rows836
+	JMP     rows890
 
-fewer837:
+fewer891:
 	CMPQ CX, $5
-	JLT  fewer883
+	JLT  fewer940
 
 	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided884
+	JEQ  strided941
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -14972,9 +16331,9 @@ fewer837:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found885
+	JMP  found942
 
-strided884:
+strided941:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -14983,7 +16342,7 @@ strided884:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found885:
+found942:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -14992,17 +16351,17 @@ found885:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed886
+	JEQ    summed943
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip887
+	JNE    skip944
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip888
+	JNE    skip945
 
-tap889:
+tap946:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step890:
+step947:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15019,22 +16378,22 @@ step890:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step890
+	JNE          step947
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap889
-	JMP          summed886
+	JNE          tap946
+	JMP          summed943
 
-skip888:
+skip945:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip891
+	JNE  skip948
 
-tap892:
+tap949:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step893:
+step950:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -15052,22 +16411,22 @@ step893:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step893
+	JNE          step950
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap892
-	JMP          summed886
+	JNE          tap949
+	JMP          summed943
 
-skip891:
+skip948:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip894
+	JNE  skip951
 
-tap895:
+tap952:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step896:
+step953:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15089,22 +16448,22 @@ step896:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step896
+	JNE          step953
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap895
-	JMP          summed886
+	JNE          tap952
+	JMP          summed943
 
-skip894:
+skip951:
 	CMPQ 32(SP), $16
-	JNE  skip897
+	JNE  skip954
 
-tap898:
+tap955:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step899:
+step956:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15121,19 +16480,19 @@ step899:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step899
+	JNE          step956
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap898
-	JMP          summed886
+	JNE          tap955
+	JMP          summed943
 
-skip897:
-tap900:
+skip954:
+tap957:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step901:
+step958:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15150,22 +16509,22 @@ step901:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step901
+	JNE          step958
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap900
-	JMP          summed886
+	JNE          tap957
+	JMP          summed943
 
-skip887:
+skip944:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip902
+	JNE  skip959
 
-tap903:
+tap960:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step904:
+step961:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -15180,24 +16539,24 @@ step904:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step904
+	JNE         step961
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap903
-	JMP         summed886
+	JNE         tap960
+	JMP         summed943
 
-skip902:
+skip959:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip905
+	JNE  skip962
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip906
+	JNE  skip963
 
-tap907:
+tap964:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step908:
+step965:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -15212,22 +16571,22 @@ step908:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step908
+	JNE          step965
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap907
-	JMP          summed886
+	JNE          tap964
+	JMP          summed943
 
-skip906:
+skip963:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip909
+	JNE  skip966
 
-tap910:
+tap967:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step911:
+step968:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -15247,22 +16606,22 @@ step911:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step911
+	JNE          step968
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap910
-	JMP          summed886
+	JNE          tap967
+	JMP          summed943
 
-skip909:
+skip966:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip912
+	JNE  skip969
 
-tap913:
+tap970:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step914:
+step971:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -15282,19 +16641,19 @@ step914:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step914
+	JNE          step971
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap913
-	JMP          summed886
+	JNE          tap970
+	JMP          summed943
 
-skip912:
-tap915:
+skip969:
+tap972:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step916:
+step973:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -15309,14 +16668,14 @@ step916:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step916
+	JNE          step973
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap915
-	JMP          summed886
+	JNE          tap972
+	JMP          summed943
 
-skip905:
+skip962:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -15324,11 +16683,11 @@ skip905:
 	VMOVAPS      Z28, Z3
 	VMOVAPS      Z28, Z4
 
-tap917:
+tap974:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step918:
+step975:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -15352,26 +16711,40 @@ step918:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step918
+	JNE       step975
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap917
+	JNE       tap974
 
-summed886:
+summed943:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished976
 
-next920:
-	CMPQ      DX, 24(SP)
-	JEQ       finished919
+next977:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip978
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next977
+	JMP          finished976
+
+skip978:
+	CMPQ      CX, $const_Add
+	JNE       skip979
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip921
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -15388,49 +16761,51 @@ next920:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z4, Z4
-	JMP       next920
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next977
+	JMP       finished976
 
-skip921:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip922
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z4, Z28, Z4
-	JMP          next920
+skip979:
+	CMPQ        CX, $const_Affine
+	JNE         skip980
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS.Z   (AX)(CX*4), K1, Z24
+	VMOVUPS.Z   (BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z3
+	VFMADD213PS Z28, Z24, Z4
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next977
+	JMP         finished976
 
-skip922:
+skip980:
 	CMPQ         CX, $const_AtMost
-	JNE          skip923
+	JNE          skip981
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
-	JMP          next920
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next977
+	JMP          finished976
 
-skip923:
+skip981:
 	CMPQ      CX, $const_Mul
-	JNE       skip924
+	JNE       skip982
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -15447,49 +16822,70 @@ skip923:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z4, Z4
-	JMP       next920
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next977
+	JMP       finished976
 
-skip924:
+skip982:
 	CMPQ         CX, $const_Shift
-	JNE          skip925
+	JNE          skip983
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
+	VADDPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z1, Z28, Z1
+	VADDPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z2, Z28, Z2
+	VADDPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z3, Z28, Z3
+	VADDPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z4, Z28, Z4
-	JMP          next920
+	VADDPS       Z28, Z4, Z4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next977
+	JMP          finished976
 
-skip925:
+skip983:
 	CMPQ         CX, $const_Scale
-	JNE          skip926
+	JNE          skip984
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
+	VMULPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z1, Z28, Z1
+	VMULPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z2, Z28, Z2
+	VMULPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z3, Z28, Z3
+	VMULPS       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z4, Z28, Z4
-	JMP          next920
+	VMULPS       Z28, Z4, Z4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next977
+	JMP          finished976
 
-skip926:
+skip984:
 	CMPQ         CX, $const_Divide
-	JNE          skip927
+	JNE          skip985
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -15504,11 +16900,18 @@ skip926:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z4, Z4
-	JMP          next920
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next977
+	JMP          finished976
 
-skip927:
+skip985:
 	CMPQ      CX, $const_Div
-	JNE       skip928
+	JNE       skip986
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -15525,9 +16928,18 @@ skip927:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z4, Z4
-	JMP       next920
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next977
+	JMP       finished976
 
-skip928:
+skip986:
+	CMPQ      CX, $const_Max
+	JNE       skip987
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -15554,9 +16966,13 @@ skip928:
 	VMAXPS    Z4, Z28, Z4
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z4
-	JMP       next920
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next977
+	JMP       finished976
 
-finished919:
+skip987:
+finished976:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -15574,17 +16990,17 @@ finished919:
 	ADDQ    BX, AX
 	VMOVUPS Z4, K1, (AX)
 	ADDQ    $5, (SP)
-	JMP     rows836
+	JMP     rows890
 
-fewer883:
+fewer940:
 	CMPQ CX, $4
-	JLT  fewer929
+	JLT  fewer989
 
 	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided930
+	JEQ  strided990
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -15594,9 +17010,9 @@ fewer883:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found931
+	JMP  found991
 
-strided930:
+strided990:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -15604,7 +17020,7 @@ strided930:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found931:
+found991:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -15612,17 +17028,17 @@ found931:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed932
+	JEQ    summed992
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip933
+	JNE    skip993
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip934
+	JNE    skip994
 
-tap935:
+tap995:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step936:
+step996:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15637,22 +17053,22 @@ step936:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step936
+	JNE          step996
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap935
-	JMP          summed932
+	JNE          tap995
+	JMP          summed992
 
-skip934:
+skip994:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip937
+	JNE  skip997
 
-tap938:
+tap998:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step939:
+step999:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -15668,22 +17084,22 @@ step939:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step939
+	JNE          step999
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap938
-	JMP          summed932
+	JNE          tap998
+	JMP          summed992
 
-skip937:
+skip997:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip940
+	JNE  skip1000
 
-tap941:
+tap1001:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step942:
+step1002:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15702,22 +17118,22 @@ step942:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step942
+	JNE          step1002
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap941
-	JMP          summed932
+	JNE          tap1001
+	JMP          summed992
 
-skip940:
+skip1000:
 	CMPQ 32(SP), $16
-	JNE  skip943
+	JNE  skip1003
 
-tap944:
+tap1004:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step945:
+step1005:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15732,19 +17148,19 @@ step945:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step945
+	JNE          step1005
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap944
-	JMP          summed932
+	JNE          tap1004
+	JMP          summed992
 
-skip943:
-tap946:
+skip1003:
+tap1006:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step947:
+step1007:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15759,22 +17175,22 @@ step947:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step947
+	JNE          step1007
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap946
-	JMP          summed932
+	JNE          tap1006
+	JMP          summed992
 
-skip933:
+skip993:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip948
+	JNE  skip1008
 
-tap949:
+tap1009:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step950:
+step1010:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -15787,24 +17203,24 @@ step950:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step950
+	JNE         step1010
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap949
-	JMP         summed932
+	JNE         tap1009
+	JMP         summed992
 
-skip948:
+skip1008:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip951
+	JNE  skip1011
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip952
+	JNE  skip1012
 
-tap953:
+tap1013:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step954:
+step1014:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -15817,22 +17233,22 @@ step954:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step954
+	JNE          step1014
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap953
-	JMP          summed932
+	JNE          tap1013
+	JMP          summed992
 
-skip952:
+skip1012:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip955
+	JNE  skip1015
 
-tap956:
+tap1016:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step957:
+step1017:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -15849,22 +17265,22 @@ step957:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step957
+	JNE          step1017
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap956
-	JMP          summed932
+	JNE          tap1016
+	JMP          summed992
 
-skip955:
+skip1015:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip958
+	JNE  skip1018
 
-tap959:
+tap1019:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step960:
+step1020:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -15881,19 +17297,19 @@ step960:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step960
+	JNE          step1020
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap959
-	JMP          summed932
+	JNE          tap1019
+	JMP          summed992
 
-skip958:
-tap961:
+skip1018:
+tap1021:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step962:
+step1022:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -15906,25 +17322,25 @@ step962:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step962
+	JNE          step1022
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap961
-	JMP          summed932
+	JNE          tap1021
+	JMP          summed992
 
-skip951:
+skip1011:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap963:
+tap1023:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step964:
+step1024:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -15944,26 +17360,39 @@ step964:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step964
+	JNE       step1024
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap963
+	JNE       tap1023
 
-summed932:
+summed992:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished1025
 
-next966:
-	CMPQ      DX, 24(SP)
-	JEQ       finished965
+next1026:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip1027
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	VMAXPS       Z3, Z28, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1026
+	JMP          finished1025
+
+skip1027:
+	CMPQ      CX, $const_Add
+	JNE       skip1028
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip967
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -15977,43 +17406,49 @@ next966:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z3, Z3
-	JMP       next966
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1026
+	JMP       finished1025
 
-skip967:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip968
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z3, Z28, Z3
-	JMP          next966
+skip1028:
+	CMPQ        CX, $const_Affine
+	JNE         skip1029
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS.Z   (AX)(CX*4), K1, Z24
+	VMOVUPS.Z   (BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z2
+	VFMADD213PS Z28, Z24, Z3
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next1026
+	JMP         finished1025
 
-skip968:
+skip1029:
 	CMPQ         CX, $const_AtMost
-	JNE          skip969
+	JNE          skip1030
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z3, Z28, Z3
-	JMP          next966
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1026
+	JMP          finished1025
 
-skip969:
+skip1030:
 	CMPQ      CX, $const_Mul
-	JNE       skip970
+	JNE       skip1031
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -16027,43 +17462,64 @@ skip969:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z3, Z3
-	JMP       next966
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1026
+	JMP       finished1025
 
-skip970:
+skip1031:
 	CMPQ         CX, $const_Shift
-	JNE          skip971
+	JNE          skip1032
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
+	VADDPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z1, Z28, Z1
+	VADDPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z2, Z28, Z2
+	VADDPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z3, Z28, Z3
-	JMP          next966
+	VADDPS       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1026
+	JMP          finished1025
 
-skip971:
+skip1032:
 	CMPQ         CX, $const_Scale
-	JNE          skip972
+	JNE          skip1033
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
+	VMULPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z1, Z28, Z1
+	VMULPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z2, Z28, Z2
+	VMULPS       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z3, Z28, Z3
-	JMP          next966
+	VMULPS       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1026
+	JMP          finished1025
 
-skip972:
+skip1033:
 	CMPQ         CX, $const_Divide
-	JNE          skip973
+	JNE          skip1034
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -16075,11 +17531,18 @@ skip972:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z3, Z3
-	JMP          next966
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1026
+	JMP          finished1025
 
-skip973:
+skip1034:
 	CMPQ      CX, $const_Div
-	JNE       skip974
+	JNE       skip1035
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -16093,9 +17556,18 @@ skip973:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z3, Z3
-	JMP       next966
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1026
+	JMP       finished1025
 
-skip974:
+skip1035:
+	CMPQ      CX, $const_Max
+	JNE       skip1036
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -16117,9 +17589,13 @@ skip974:
 	VMAXPS    Z3, Z28, Z3
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z3
-	JMP       next966
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1026
+	JMP       finished1025
 
-finished965:
+skip1036:
+finished1025:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -16135,17 +17611,17 @@ finished965:
 	ADDQ    BX, AX
 	VMOVUPS Z3, K1, (AX)
 	ADDQ    $4, (SP)
-	JMP     rows836
+	JMP     rows890
 
-fewer929:
+fewer989:
 	CMPQ CX, $3
-	JLT  fewer975
+	JLT  fewer1038
 
 	// 3 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided976
+	JEQ  strided1039
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -16153,33 +17629,33 @@ fewer929:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found977
+	JMP  found1040
 
-strided976:
+strided1039:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found977:
+found1040:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed978
+	JEQ    summed1041
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip979
+	JNE    skip1042
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip980
+	JNE    skip1043
 
-tap981:
+tap1044:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step982:
+step1045:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16192,22 +17668,22 @@ step982:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step982
+	JNE          step1045
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap981
-	JMP          summed978
+	JNE          tap1044
+	JMP          summed1041
 
-skip980:
+skip1043:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip983
+	JNE  skip1046
 
-tap984:
+tap1047:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step985:
+step1048:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -16221,22 +17697,22 @@ step985:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step985
+	JNE          step1048
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap984
-	JMP          summed978
+	JNE          tap1047
+	JMP          summed1041
 
-skip983:
+skip1046:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip986
+	JNE  skip1049
 
-tap987:
+tap1050:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step988:
+step1051:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16252,22 +17728,22 @@ step988:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step988
+	JNE          step1051
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap987
-	JMP          summed978
+	JNE          tap1050
+	JMP          summed1041
 
-skip986:
+skip1049:
 	CMPQ 32(SP), $16
-	JNE  skip989
+	JNE  skip1052
 
-tap990:
+tap1053:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step991:
+step1054:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16280,19 +17756,19 @@ step991:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step991
+	JNE          step1054
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap990
-	JMP          summed978
+	JNE          tap1053
+	JMP          summed1041
 
-skip989:
-tap992:
+skip1052:
+tap1055:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step993:
+step1056:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16305,22 +17781,22 @@ step993:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step993
+	JNE          step1056
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap992
-	JMP          summed978
+	JNE          tap1055
+	JMP          summed1041
 
-skip979:
+skip1042:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip994
+	JNE  skip1057
 
-tap995:
+tap1058:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step996:
+step1059:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -16331,24 +17807,24 @@ step996:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step996
+	JNE         step1059
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap995
-	JMP         summed978
+	JNE         tap1058
+	JMP         summed1041
 
-skip994:
+skip1057:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip997
+	JNE  skip1060
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip998
+	JNE  skip1061
 
-tap999:
+tap1062:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1000:
+step1063:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -16359,22 +17835,22 @@ step1000:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1000
+	JNE          step1063
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap999
-	JMP          summed978
+	JNE          tap1062
+	JMP          summed1041
 
-skip998:
+skip1061:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1001
+	JNE  skip1064
 
-tap1002:
+tap1065:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1003:
+step1066:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -16388,22 +17864,22 @@ step1003:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1003
+	JNE          step1066
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1002
-	JMP          summed978
+	JNE          tap1065
+	JMP          summed1041
 
-skip1001:
+skip1064:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1004
+	JNE  skip1067
 
-tap1005:
+tap1068:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1006:
+step1069:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -16417,19 +17893,19 @@ step1006:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1006
+	JNE          step1069
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1005
-	JMP          summed978
+	JNE          tap1068
+	JMP          summed1041
 
-skip1004:
-tap1007:
+skip1067:
+tap1070:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1008:
+step1071:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -16440,24 +17916,24 @@ step1008:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1008
+	JNE          step1071
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1007
-	JMP          summed978
+	JNE          tap1070
+	JMP          summed1041
 
-skip997:
+skip1060:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap1009:
+tap1072:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1010:
+step1073:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -16473,26 +17949,38 @@ step1010:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step1010
+	JNE       step1073
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap1009
+	JNE       tap1072
 
-summed978:
+summed1041:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished1074
 
-next1012:
-	CMPQ      DX, 24(SP)
-	JEQ       finished1011
+next1075:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip1076
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1075
+	JMP          finished1074
+
+skip1076:
+	CMPQ      CX, $const_Add
+	JNE       skip1077
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip1013
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -16503,37 +17991,47 @@ next1012:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z2, Z2
-	JMP       next1012
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1075
+	JMP       finished1074
 
-skip1013:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip1014
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z2, Z28, Z2
-	JMP          next1012
+skip1077:
+	CMPQ        CX, $const_Affine
+	JNE         skip1078
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS.Z   (AX)(CX*4), K1, Z24
+	VMOVUPS.Z   (BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z1
+	VFMADD213PS Z28, Z24, Z2
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next1075
+	JMP         finished1074
 
-skip1014:
+skip1078:
 	CMPQ         CX, $const_AtMost
-	JNE          skip1015
+	JNE          skip1079
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
-	JMP          next1012
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1075
+	JMP          finished1074
 
-skip1015:
+skip1079:
 	CMPQ      CX, $const_Mul
-	JNE       skip1016
+	JNE       skip1080
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -16544,37 +18042,58 @@ skip1015:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z2, Z2
-	JMP       next1012
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1075
+	JMP       finished1074
 
-skip1016:
+skip1080:
 	CMPQ         CX, $const_Shift
-	JNE          skip1017
+	JNE          skip1081
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
+	VADDPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z1, Z28, Z1
+	VADDPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z2, Z28, Z2
-	JMP          next1012
+	VADDPS       Z28, Z2, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1075
+	JMP          finished1074
 
-skip1017:
+skip1081:
 	CMPQ         CX, $const_Scale
-	JNE          skip1018
+	JNE          skip1082
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
+	VMULPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z1, Z28, Z1
+	VMULPS       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z2, Z28, Z2
-	JMP          next1012
+	VMULPS       Z28, Z2, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1075
+	JMP          finished1074
 
-skip1018:
+skip1082:
 	CMPQ         CX, $const_Divide
-	JNE          skip1019
+	JNE          skip1083
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -16583,11 +18102,18 @@ skip1018:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z2, Z2
-	JMP          next1012
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1075
+	JMP          finished1074
 
-skip1019:
+skip1083:
 	CMPQ      CX, $const_Div
-	JNE       skip1020
+	JNE       skip1084
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -16598,9 +18124,18 @@ skip1019:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z2, Z2
-	JMP       next1012
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1075
+	JMP       finished1074
 
-skip1020:
+skip1084:
+	CMPQ      CX, $const_Max
+	JNE       skip1085
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -16617,9 +18152,13 @@ skip1020:
 	VMAXPS    Z2, Z28, Z2
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z2
-	JMP       next1012
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1075
+	JMP       finished1074
 
-finished1011:
+skip1085:
+finished1074:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -16633,47 +18172,47 @@ finished1011:
 	ADDQ    BX, AX
 	VMOVUPS Z2, K1, (AX)
 	ADDQ    $3, (SP)
-	JMP     rows836
+	JMP     rows890
 
-fewer975:
+fewer1038:
 	CMPQ CX, $2
-	JLT  fewer1021
+	JLT  fewer1087
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided1022
+	JEQ  strided1088
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found1023
+	JMP  found1089
 
-strided1022:
+strided1088:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found1023:
+found1089:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed1024
+	JEQ    summed1090
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip1025
+	JNE    skip1091
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip1026
+	JNE    skip1092
 
-tap1027:
+tap1093:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1028:
+step1094:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16684,22 +18223,22 @@ step1028:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1028
+	JNE          step1094
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1027
-	JMP          summed1024
+	JNE          tap1093
+	JMP          summed1090
 
-skip1026:
+skip1092:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1029
+	JNE  skip1095
 
-tap1030:
+tap1096:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1031:
+step1097:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -16711,22 +18250,22 @@ step1031:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1031
+	JNE          step1097
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1030
-	JMP          summed1024
+	JNE          tap1096
+	JMP          summed1090
 
-skip1029:
+skip1095:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1032
+	JNE  skip1098
 
-tap1033:
+tap1099:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1034:
+step1100:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16739,22 +18278,22 @@ step1034:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1034
+	JNE          step1100
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1033
-	JMP          summed1024
+	JNE          tap1099
+	JMP          summed1090
 
-skip1032:
+skip1098:
 	CMPQ 32(SP), $16
-	JNE  skip1035
+	JNE  skip1101
 
-tap1036:
+tap1102:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1037:
+step1103:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16765,19 +18304,19 @@ step1037:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1037
+	JNE          step1103
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1036
-	JMP          summed1024
+	JNE          tap1102
+	JMP          summed1090
 
-skip1035:
-tap1038:
+skip1101:
+tap1104:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1039:
+step1105:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16788,22 +18327,22 @@ step1039:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1039
+	JNE          step1105
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1038
-	JMP          summed1024
+	JNE          tap1104
+	JMP          summed1090
 
-skip1025:
+skip1091:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip1040
+	JNE  skip1106
 
-tap1041:
+tap1107:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1042:
+step1108:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -16812,24 +18351,24 @@ step1042:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step1042
+	JNE         step1108
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap1041
-	JMP         summed1024
+	JNE         tap1107
+	JMP         summed1090
 
-skip1040:
+skip1106:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip1043
+	JNE  skip1109
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip1044
+	JNE  skip1110
 
-tap1045:
+tap1111:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1046:
+step1112:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -16838,22 +18377,22 @@ step1046:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1046
+	JNE          step1112
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1045
-	JMP          summed1024
+	JNE          tap1111
+	JMP          summed1090
 
-skip1044:
+skip1110:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1047
+	JNE  skip1113
 
-tap1048:
+tap1114:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1049:
+step1115:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -16864,22 +18403,22 @@ step1049:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1049
+	JNE          step1115
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1048
-	JMP          summed1024
+	JNE          tap1114
+	JMP          summed1090
 
-skip1047:
+skip1113:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1050
+	JNE  skip1116
 
-tap1051:
+tap1117:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1052:
+step1118:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -16890,19 +18429,19 @@ step1052:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1052
+	JNE          step1118
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1051
-	JMP          summed1024
+	JNE          tap1117
+	JMP          summed1090
 
-skip1050:
-tap1053:
+skip1116:
+tap1119:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1054:
+step1120:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -16911,23 +18450,23 @@ step1054:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1054
+	JNE          step1120
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1053
-	JMP          summed1024
+	JNE          tap1119
+	JMP          summed1090
 
-skip1043:
+skip1109:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap1055:
+tap1121:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1056:
+step1122:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -16939,26 +18478,37 @@ step1056:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step1056
+	JNE       step1122
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap1055
+	JNE       tap1121
 
-summed1024:
+summed1090:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished1123
 
-next1058:
-	CMPQ      DX, 24(SP)
-	JEQ       finished1057
+next1124:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip1125
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1124
+	JMP          finished1123
+
+skip1125:
+	CMPQ      CX, $const_Add
+	JNE       skip1126
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip1059
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -16966,31 +18516,45 @@ next1058:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z1, Z1
-	JMP       next1058
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1124
+	JMP       finished1123
 
-skip1059:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip1060
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z1, Z28, Z1
-	JMP          next1058
+skip1126:
+	CMPQ        CX, $const_Affine
+	JNE         skip1127
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS.Z   (AX)(CX*4), K1, Z24
+	VMOVUPS.Z   (BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z0
+	VFMADD213PS Z28, Z24, Z1
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next1124
+	JMP         finished1123
 
-skip1060:
+skip1127:
 	CMPQ         CX, $const_AtMost
-	JNE          skip1061
+	JNE          skip1128
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
 	VMINPS       Z1, Z28, Z1
-	JMP          next1058
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1124
+	JMP          finished1123
 
-skip1061:
+skip1128:
 	CMPQ      CX, $const_Mul
-	JNE       skip1062
+	JNE       skip1129
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -16998,41 +18562,69 @@ skip1061:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z1, Z1
-	JMP       next1058
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1124
+	JMP       finished1123
 
-skip1062:
+skip1129:
 	CMPQ         CX, $const_Shift
-	JNE          skip1063
+	JNE          skip1130
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
+	VADDPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z1, Z28, Z1
-	JMP          next1058
+	VADDPS       Z28, Z1, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1124
+	JMP          finished1123
 
-skip1063:
+skip1130:
 	CMPQ         CX, $const_Scale
-	JNE          skip1064
+	JNE          skip1131
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
+	VMULPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z1, Z28, Z1
-	JMP          next1058
+	VMULPS       Z28, Z1, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1124
+	JMP          finished1123
 
-skip1064:
+skip1131:
 	CMPQ         CX, $const_Divide
-	JNE          skip1065
+	JNE          skip1132
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z1, Z1
-	JMP          next1058
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1124
+	JMP          finished1123
 
-skip1065:
+skip1132:
 	CMPQ      CX, $const_Div
-	JNE       skip1066
+	JNE       skip1133
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -17040,9 +18632,18 @@ skip1065:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z1, Z1
-	JMP       next1058
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1124
+	JMP       finished1123
 
-skip1066:
+skip1133:
+	CMPQ      CX, $const_Max
+	JNE       skip1134
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -17054,9 +18655,13 @@ skip1066:
 	VMAXPS    Z1, Z28, Z1
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z1
-	JMP       next1058
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1124
+	JMP       finished1123
 
-finished1057:
+skip1134:
+finished1123:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -17068,43 +18673,43 @@ finished1057:
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    $2, (SP)
-	JMP     rows836
+	JMP     rows890
 
-fewer1021:
+fewer1087:
 	CMPQ CX, $1
-	JLT  fewer1067
+	JLT  fewer1136
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided1068
+	JEQ  strided1137
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found1069
+	JMP  found1138
 
-strided1068:
+strided1137:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found1069:
+found1138:
 	VXORPS Z0, Z0, Z0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed1070
+	JEQ    summed1139
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip1071
+	JNE    skip1140
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip1072
+	JNE    skip1141
 
-tap1073:
+tap1142:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1074:
+step1143:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17113,22 +18718,22 @@ step1074:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1074
+	JNE          step1143
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1073
-	JMP          summed1070
+	JNE          tap1142
+	JMP          summed1139
 
-skip1072:
+skip1141:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1075
+	JNE  skip1144
 
-tap1076:
+tap1145:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1077:
+step1146:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -17138,22 +18743,22 @@ step1077:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1077
+	JNE          step1146
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1076
-	JMP          summed1070
+	JNE          tap1145
+	JMP          summed1139
 
-skip1075:
+skip1144:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1078
+	JNE  skip1147
 
-tap1079:
+tap1148:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1080:
+step1149:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17163,22 +18768,22 @@ step1080:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1080
+	JNE          step1149
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1079
-	JMP          summed1070
+	JNE          tap1148
+	JMP          summed1139
 
-skip1078:
+skip1147:
 	CMPQ 32(SP), $16
-	JNE  skip1081
+	JNE  skip1150
 
-tap1082:
+tap1151:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1083:
+step1152:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17187,19 +18792,19 @@ step1083:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1083
+	JNE          step1152
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1082
-	JMP          summed1070
+	JNE          tap1151
+	JMP          summed1139
 
-skip1081:
-tap1084:
+skip1150:
+tap1153:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1085:
+step1154:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17208,68 +18813,68 @@ step1085:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1085
+	JNE          step1154
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1084
-	JMP          summed1070
+	JNE          tap1153
+	JMP          summed1139
 
-skip1071:
+skip1140:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip1086
+	JNE  skip1155
 
-tap1087:
+tap1156:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1088:
+step1157:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step1088
+	JNE         step1157
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap1087
-	JMP         summed1070
+	JNE         tap1156
+	JMP         summed1139
 
-skip1086:
+skip1155:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip1089
+	JNE  skip1158
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip1090
+	JNE  skip1159
 
-tap1091:
+tap1160:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1092:
+step1161:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1092
+	JNE          step1161
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1091
-	JMP          summed1070
+	JNE          tap1160
+	JMP          summed1139
 
-skip1090:
+skip1159:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1093
+	JNE  skip1162
 
-tap1094:
+tap1163:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1095:
+step1164:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -17277,22 +18882,22 @@ step1095:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1095
+	JNE          step1164
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1094
-	JMP          summed1070
+	JNE          tap1163
+	JMP          summed1139
 
-skip1093:
+skip1162:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1096
+	JNE  skip1165
 
-tap1097:
+tap1166:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1098:
+step1167:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -17300,41 +18905,41 @@ step1098:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1098
+	JNE          step1167
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1097
-	JMP          summed1070
+	JNE          tap1166
+	JMP          summed1139
 
-skip1096:
-tap1099:
+skip1165:
+tap1168:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1100:
+step1169:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1100
+	JNE          step1169
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1099
-	JMP          summed1070
+	JNE          tap1168
+	JMP          summed1139
 
-skip1089:
+skip1158:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 
-tap1101:
+tap1170:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1102:
+step1171:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -17342,95 +18947,164 @@ step1102:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step1102
+	JNE       step1171
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap1101
+	JNE       tap1170
 
-summed1070:
+summed1139:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished1172
 
-next1104:
-	CMPQ      DX, 24(SP)
-	JEQ       finished1103
+next1173:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip1174
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1173
+	JMP          finished1172
+
+skip1174:
+	CMPQ      CX, $const_Add
+	JNE       skip1175
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip1105
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z0, Z0
-	JMP       next1104
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1173
+	JMP       finished1172
 
-skip1105:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip1106
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	JMP          next1104
+skip1175:
+	CMPQ        CX, $const_Affine
+	JNE         skip1176
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPS.Z   (AX)(CX*4), K1, Z24
+	VMOVUPS.Z   (BX)(CX*4), K1, Z28
+	VFMADD213PS Z28, Z24, Z0
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next1173
+	JMP         finished1172
 
-skip1106:
+skip1176:
 	CMPQ         CX, $const_AtMost
-	JNE          skip1107
+	JNE          skip1177
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
-	JMP          next1104
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1173
+	JMP          finished1172
 
-skip1107:
+skip1177:
 	CMPQ      CX, $const_Mul
-	JNE       skip1108
+	JNE       skip1178
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z0, Z0
-	JMP       next1104
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1173
+	JMP       finished1172
 
-skip1108:
+skip1178:
 	CMPQ         CX, $const_Shift
-	JNE          skip1109
+	JNE          skip1179
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	JMP          next1104
+	VADDPS       Z28, Z0, Z0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1173
+	JMP          finished1172
 
-skip1109:
+skip1179:
 	CMPQ         CX, $const_Scale
-	JNE          skip1110
+	JNE          skip1180
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	JMP          next1104
+	VMULPS       Z28, Z0, Z0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1173
+	JMP          finished1172
 
-skip1110:
+skip1180:
 	CMPQ         CX, $const_Divide
-	JNE          skip1111
+	JNE          skip1181
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
-	JMP          next1104
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next1173
+	JMP          finished1172
 
-skip1111:
+skip1181:
 	CMPQ      CX, $const_Div
-	JNE       skip1112
+	JNE       skip1182
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z0, Z0
-	JMP       next1104
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1173
+	JMP       finished1172
 
-skip1112:
+skip1182:
+	CMPQ      CX, $const_Max
+	JNE       skip1183
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z0
-	JMP       next1104
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next1173
+	JMP       finished1172
 
-finished1103:
+skip1183:
+finished1172:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -17440,13 +19114,13 @@ finished1103:
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    $1, (SP)
-	JMP     rows836
+	JMP     rows890
 
-fewer1067:
+fewer1136:
 	VZEROUPPER
 	RET
 
-skip835:
+skip889:
 	VZEROUPPER
 	RET
 
@@ -17904,6 +19578,1208 @@ summed26:
 
 done24:
 skip19:
+	VZEROUPPER
+	RET
+
+// func lineFloat32AVX512(args *Line)
+TEXT ·lineFloat32AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ Line_AStep+0(DI), R14
+	MOVQ Line_CRow+0(DI), R15
+	MOVQ Line_Cols+0(DI), R13
+	MOVQ Line_Ahead+0(DI), SI
+	XORQ R12, R12
+	CMPQ Line_Height+0(DI), $1
+	JNE  skip1
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip2
+
+vector5:
+	CMPQ        R13, $16
+	JLT         ragged3
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip6
+	VMOVUPS     (R8)(AX*1), Z12
+	VFMADD231PS Z12, Z0, Z9
+
+skip6:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPS     (R8)(AX*1), Z12
+	VFMADD231PS Z12, Z1, Z10
+	VFMADD231PS Z12, Z0, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last8
+
+place9:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z1, Z10
+	VFMADD231PS  Z12, Z0, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place9
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored7
+
+last8:
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+
+stored7:
+	ADDQ $64, R12
+	SUBQ $16, R13
+	JNE  vector5
+	JMP  done4
+
+ragged3:
+	MOVQ        $16, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip10
+	VMOVUPS.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z0, Z9
+
+skip10:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPS.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z1, Z10
+	VFMADD231PS Z12, Z0, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last12
+
+place13:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z1, Z10
+	VFMADD231PS  Z12, Z0, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place13
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored11
+
+last12:
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored11:
+done4:
+skip2:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip14
+
+vector17:
+	CMPQ        R13, $16
+	JLT         ragged15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip18
+	VMOVUPS     (R8)(AX*1), Z12
+	VFMADD231PS Z12, Z0, Z9
+
+skip18:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last20
+
+place21:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z1, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z0, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place21
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored19
+
+last20:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z1, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+
+stored19:
+	ADDQ $64, R12
+	SUBQ $16, R13
+	JNE  vector17
+	JMP  done16
+
+ragged15:
+	MOVQ        $16, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip22
+	VMOVUPS.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z0, Z9
+
+skip22:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last24
+
+place25:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z1, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z0, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place25
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored23
+
+last24:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z1, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored23:
+done16:
+skip14:
+skip1:
+	CMPQ Line_Height+0(DI), $2
+	JNE  skip26
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip27
+
+vector30:
+	CMPQ        R13, $16
+	JLT         ragged28
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip31
+	VMOVUPS     (R8)(AX*1), Z12
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS     (R9)(AX*1), Z12
+	VFMADD231PS Z12, Z3, Z9
+
+skip31:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPS     (R8)(AX*1), Z12
+	VFMADD231PS Z12, Z1, Z10
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS     (R9)(AX*1), Z12
+	VFMADD231PS Z12, Z4, Z10
+	VFMADD231PS Z12, Z3, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last33
+
+place34:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z1, Z10
+	VFMADD231PS  Z12, Z0, Z9
+	VMOVUPS      (R9)(AX*1), Z12
+	VFMADD231PS  Z12, Z5, Z11
+	VFMADD231PS  Z12, Z4, Z10
+	VFMADD231PS  Z12, Z3, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place34
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored32
+
+last33:
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+
+stored32:
+	ADDQ $64, R12
+	SUBQ $16, R13
+	JNE  vector30
+	JMP  done29
+
+ragged28:
+	MOVQ        $16, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip35
+	VMOVUPS.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z3, Z9
+
+skip35:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPS.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z1, Z10
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z4, Z10
+	VFMADD231PS Z12, Z3, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last37
+
+place38:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z1, Z10
+	VFMADD231PS  Z12, Z0, Z9
+	VMOVUPS.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z5, Z11
+	VFMADD231PS  Z12, Z4, Z10
+	VFMADD231PS  Z12, Z3, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place38
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored36
+
+last37:
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored36:
+done29:
+skip27:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip39
+
+vector42:
+	CMPQ        R13, $16
+	JLT         ragged40
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip43
+	VMOVUPS     (R8)(AX*1), Z12
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS     (R9)(AX*1), Z12
+	VFMADD231PS Z12, Z3, Z9
+
+skip43:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last45
+
+place46:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z1, Z10
+	VMOVUPS      (R9)(AX*1), Z12
+	VFMADD231PS  Z12, Z4, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z0, Z9
+	VMOVUPS      (R9)(AX*1), Z12
+	VFMADD231PS  Z12, Z5, Z11
+	VFMADD231PS  Z12, Z3, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place46
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored44
+
+last45:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z1, Z10
+	VMOVUPS      (R9)(AX*1), Z12
+	VFMADD231PS  Z12, Z4, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+
+stored44:
+	ADDQ $64, R12
+	SUBQ $16, R13
+	JNE  vector42
+	JMP  done41
+
+ragged40:
+	MOVQ        $16, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip47
+	VMOVUPS.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z3, Z9
+
+skip47:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last49
+
+place50:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z1, Z10
+	VMOVUPS.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z4, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z0, Z9
+	VMOVUPS.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z5, Z11
+	VFMADD231PS  Z12, Z3, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place50
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored48
+
+last49:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z1, Z10
+	VMOVUPS.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z4, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored48:
+done41:
+skip39:
+skip26:
+	CMPQ Line_Height+0(DI), $3
+	JNE  skip51
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip52
+
+vector55:
+	CMPQ        R13, $16
+	JLT         ragged53
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPS     (BX), Z6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip56
+	VMOVUPS     (R8)(AX*1), Z12
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS     (R9)(AX*1), Z12
+	VFMADD231PS Z12, Z3, Z9
+	VMOVUPS     (R10)(AX*1), Z12
+	VFMADD231PS Z12, Z6, Z9
+
+skip56:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPS     (R8)(AX*1), Z12
+	VFMADD231PS Z12, Z1, Z10
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS     (R9)(AX*1), Z12
+	VFMADD231PS Z12, Z4, Z10
+	VFMADD231PS Z12, Z3, Z9
+	VMOVUPS     (R10)(AX*1), Z12
+	VFMADD231PS Z12, Z7, Z10
+	VFMADD231PS Z12, Z6, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last58
+
+place59:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z1, Z10
+	VFMADD231PS  Z12, Z0, Z9
+	VMOVUPS      (R9)(AX*1), Z12
+	VFMADD231PS  Z12, Z5, Z11
+	VFMADD231PS  Z12, Z4, Z10
+	VFMADD231PS  Z12, Z3, Z9
+	VMOVUPS      (R10)(AX*1), Z12
+	VFMADD231PS  Z12, Z8, Z11
+	VFMADD231PS  Z12, Z7, Z10
+	VFMADD231PS  Z12, Z6, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place59
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored57
+
+last58:
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+
+stored57:
+	ADDQ $64, R12
+	SUBQ $16, R13
+	JNE  vector55
+	JMP  done54
+
+ragged53:
+	MOVQ        $16, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPS.Z   (BX), K1, Z6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip60
+	VMOVUPS.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z3, Z9
+	VMOVUPS.Z   (R10)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z6, Z9
+
+skip60:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPS.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z1, Z10
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z4, Z10
+	VFMADD231PS Z12, Z3, Z9
+	VMOVUPS.Z   (R10)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z7, Z10
+	VFMADD231PS Z12, Z6, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last62
+
+place63:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z1, Z10
+	VFMADD231PS  Z12, Z0, Z9
+	VMOVUPS.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z5, Z11
+	VFMADD231PS  Z12, Z4, Z10
+	VFMADD231PS  Z12, Z3, Z9
+	VMOVUPS.Z    (R10)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z8, Z11
+	VFMADD231PS  Z12, Z7, Z10
+	VFMADD231PS  Z12, Z6, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place63
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored61
+
+last62:
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored61:
+done54:
+skip52:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip64
+
+vector67:
+	CMPQ        R13, $16
+	JLT         ragged65
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPS     (BX), Z6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS     (BX), Z8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip68
+	VMOVUPS     (R8)(AX*1), Z12
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS     (R9)(AX*1), Z12
+	VFMADD231PS Z12, Z3, Z9
+	VMOVUPS     (R10)(AX*1), Z12
+	VFMADD231PS Z12, Z6, Z9
+
+skip68:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last70
+
+place71:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z1, Z10
+	VMOVUPS      (R9)(AX*1), Z12
+	VFMADD231PS  Z12, Z4, Z10
+	VMOVUPS      (R10)(AX*1), Z12
+	VFMADD231PS  Z12, Z7, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z0, Z9
+	VMOVUPS      (R9)(AX*1), Z12
+	VFMADD231PS  Z12, Z5, Z11
+	VFMADD231PS  Z12, Z3, Z9
+	VMOVUPS      (R10)(AX*1), Z12
+	VFMADD231PS  Z12, Z8, Z11
+	VFMADD231PS  Z12, Z6, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place71
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored69
+
+last70:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS      (R8)(AX*1), Z12
+	VFMADD231PS  Z12, Z1, Z10
+	VMOVUPS      (R9)(AX*1), Z12
+	VFMADD231PS  Z12, Z4, Z10
+	VMOVUPS      (R10)(AX*1), Z12
+	VFMADD231PS  Z12, Z7, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, (R11)
+	ADDQ         R15, R11
+
+stored69:
+	ADDQ $64, R12
+	SUBQ $16, R13
+	JNE  vector67
+	JMP  done66
+
+ragged65:
+	MOVQ        $16, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPS.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPS.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPS.Z   (BX), K1, Z6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPS.Z   (BX), K1, Z8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip72
+	VMOVUPS.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z0, Z9
+	VMOVUPS.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z3, Z9
+	VMOVUPS.Z   (R10)(AX*1), K1, Z12
+	VFMADD231PS Z12, Z6, Z9
+
+skip72:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last74
+
+place75:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z1, Z10
+	VMOVUPS.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z4, Z10
+	VMOVUPS.Z    (R10)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z7, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VFMADD231PS  Z12, Z0, Z9
+	VMOVUPS.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z5, Z11
+	VFMADD231PS  Z12, Z3, Z9
+	VMOVUPS.Z    (R10)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z8, Z11
+	VFMADD231PS  Z12, Z6, Z9
+	ADDQ         R14, AX
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place75
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored73
+
+last74:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z1, Z10
+	VMOVUPS.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z4, Z10
+	VMOVUPS.Z    (R10)(AX*1), K1, Z12
+	VFMADD231PS  Z12, Z7, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PS  Z14, Z13, Z11
+	VBROADCASTSS Line_Bounds+0(DI), Z12
+	VMAXPS       Z11, Z12, Z11
+	VBROADCASTSS Line_Bounds+8(DI), Z12
+	VMINPS       Z11, Z12, Z11
+	VMOVUPS      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored73:
+done66:
+skip64:
+skip51:
 	VZEROUPPER
 	RET
 
@@ -18571,18 +21447,51 @@ step20:
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished21
 
 next22:
-	CMPQ      DX, 24(SP)
-	JEQ       finished21
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip23
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	VMAXPD       Z8, Z28, Z8
+	VMAXPD       Z9, Z28, Z9
+	VMAXPD       Z10, Z28, Z10
+	VMAXPD       Z11, Z28, Z11
+	VMAXPD       Z12, Z28, Z12
+	VMAXPD       Z13, Z28, Z13
+	VMAXPD       Z14, Z28, Z14
+	VMAXPD       Z15, Z28, Z15
+	VMAXPD       Z16, Z28, Z16
+	VMAXPD       Z17, Z28, Z17
+	VMAXPD       Z18, Z28, Z18
+	VMAXPD       Z19, Z28, Z19
+	VMAXPD       Z20, Z28, Z20
+	VMAXPD       Z21, Z28, Z21
+	VMAXPD       Z22, Z28, Z22
+	VMAXPD       Z23, Z28, Z23
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next22
+	JMP          finished21
+
+skip23:
+	CMPQ      CX, $const_Add
+	JNE       skip24
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip23
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -18620,91 +21529,95 @@ next22:
 	VADDPD    128(AX), Z22, Z22
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z23, Z23
-	JMP       next22
-
-skip23:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip24
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	VMAXPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z8, Z28, Z8
-	VMAXPD       Z9, Z28, Z9
-	VMAXPD       Z10, Z28, Z10
-	VMAXPD       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z12, Z28, Z12
-	VMAXPD       Z13, Z28, Z13
-	VMAXPD       Z14, Z28, Z14
-	VMAXPD       Z15, Z28, Z15
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z16, Z28, Z16
-	VMAXPD       Z17, Z28, Z17
-	VMAXPD       Z18, Z28, Z18
-	VMAXPD       Z19, Z28, Z19
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z20, Z28, Z20
-	VMAXPD       Z21, Z28, Z21
-	VMAXPD       Z22, Z28, Z22
-	VMAXPD       Z23, Z28, Z23
-	JMP          next22
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next22
+	JMP       finished21
 
 skip24:
+	CMPQ        CX, $const_Affine
+	JNE         skip25
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z8
+	VFMADD213PD Z28, Z24, Z12
+	VFMADD213PD Z28, Z24, Z16
+	VFMADD213PD Z28, Z24, Z20
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z5
+	VFMADD213PD Z28, Z24, Z9
+	VFMADD213PD Z28, Z24, Z13
+	VFMADD213PD Z28, Z24, Z17
+	VFMADD213PD Z28, Z24, Z21
+	VMOVUPD     128(AX)(CX*8), Z24
+	VMOVUPD     128(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z6
+	VFMADD213PD Z28, Z24, Z10
+	VFMADD213PD Z28, Z24, Z14
+	VFMADD213PD Z28, Z24, Z18
+	VFMADD213PD Z28, Z24, Z22
+	VMOVUPD.Z   192(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   192(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z7
+	VFMADD213PD Z28, Z24, Z11
+	VFMADD213PD Z28, Z24, Z15
+	VFMADD213PD Z28, Z24, Z19
+	VFMADD213PD Z28, Z24, Z23
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next22
+	JMP         finished21
+
+skip25:
 	CMPQ         CX, $const_AtMost
-	JNE          skip25
+	JNE          skip26
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z8, Z28, Z8
 	VMINPD       Z9, Z28, Z9
 	VMINPD       Z10, Z28, Z10
 	VMINPD       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z12, Z28, Z12
 	VMINPD       Z13, Z28, Z13
 	VMINPD       Z14, Z28, Z14
 	VMINPD       Z15, Z28, Z15
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z16, Z28, Z16
 	VMINPD       Z17, Z28, Z17
 	VMINPD       Z18, Z28, Z18
 	VMINPD       Z19, Z28, Z19
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z20, Z28, Z20
 	VMINPD       Z21, Z28, Z21
 	VMINPD       Z22, Z28, Z22
 	VMINPD       Z23, Z28, Z23
-	JMP          next22
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next22
+	JMP          finished21
 
-skip25:
+skip26:
 	CMPQ      CX, $const_Mul
-	JNE       skip26
+	JNE       skip27
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -18742,91 +21655,112 @@ skip25:
 	VMULPD    128(AX), Z22, Z22
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z23, Z23
-	JMP       next22
-
-skip26:
-	CMPQ         CX, $const_Shift
-	JNE          skip27
-	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
-	VADDPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VADDPD       Z8, Z28, Z8
-	VADDPD       Z9, Z28, Z9
-	VADDPD       Z10, Z28, Z10
-	VADDPD       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VADDPD       Z12, Z28, Z12
-	VADDPD       Z13, Z28, Z13
-	VADDPD       Z14, Z28, Z14
-	VADDPD       Z15, Z28, Z15
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VADDPD       Z16, Z28, Z16
-	VADDPD       Z17, Z28, Z17
-	VADDPD       Z18, Z28, Z18
-	VADDPD       Z19, Z28, Z19
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VADDPD       Z20, Z28, Z20
-	VADDPD       Z21, Z28, Z21
-	VADDPD       Z22, Z28, Z22
-	VADDPD       Z23, Z28, Z23
-	JMP          next22
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next22
+	JMP       finished21
 
 skip27:
-	CMPQ         CX, $const_Scale
+	CMPQ         CX, $const_Shift
 	JNE          skip28
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
-	VMULPD       Z3, Z28, Z3
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z8, Z28, Z8
-	VMULPD       Z9, Z28, Z9
-	VMULPD       Z10, Z28, Z10
-	VMULPD       Z11, Z28, Z11
+	VADDPD       Z28, Z8, Z8
+	VADDPD       Z28, Z9, Z9
+	VADDPD       Z28, Z10, Z10
+	VADDPD       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z12, Z28, Z12
-	VMULPD       Z13, Z28, Z13
-	VMULPD       Z14, Z28, Z14
-	VMULPD       Z15, Z28, Z15
+	VADDPD       Z28, Z12, Z12
+	VADDPD       Z28, Z13, Z13
+	VADDPD       Z28, Z14, Z14
+	VADDPD       Z28, Z15, Z15
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z16, Z28, Z16
-	VMULPD       Z17, Z28, Z17
-	VMULPD       Z18, Z28, Z18
-	VMULPD       Z19, Z28, Z19
+	VADDPD       Z28, Z16, Z16
+	VADDPD       Z28, Z17, Z17
+	VADDPD       Z28, Z18, Z18
+	VADDPD       Z28, Z19, Z19
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z20, Z28, Z20
-	VMULPD       Z21, Z28, Z21
-	VMULPD       Z22, Z28, Z22
-	VMULPD       Z23, Z28, Z23
-	JMP          next22
+	VADDPD       Z28, Z20, Z20
+	VADDPD       Z28, Z21, Z21
+	VADDPD       Z28, Z22, Z22
+	VADDPD       Z28, Z23, Z23
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next22
+	JMP          finished21
 
 skip28:
-	CMPQ         CX, $const_Divide
+	CMPQ         CX, $const_Scale
 	JNE          skip29
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
+	VMULPD       Z28, Z3, Z3
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Z28
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Z28
+	VMULPD       Z28, Z8, Z8
+	VMULPD       Z28, Z9, Z9
+	VMULPD       Z28, Z10, Z10
+	VMULPD       Z28, Z11, Z11
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Z28
+	VMULPD       Z28, Z12, Z12
+	VMULPD       Z28, Z13, Z13
+	VMULPD       Z28, Z14, Z14
+	VMULPD       Z28, Z15, Z15
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Z28
+	VMULPD       Z28, Z16, Z16
+	VMULPD       Z28, Z17, Z17
+	VMULPD       Z28, Z18, Z18
+	VMULPD       Z28, Z19, Z19
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Z28
+	VMULPD       Z28, Z20, Z20
+	VMULPD       Z28, Z21, Z21
+	VMULPD       Z28, Z22, Z22
+	VMULPD       Z28, Z23, Z23
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next22
+	JMP          finished21
+
+skip29:
+	CMPQ         CX, $const_Divide
+	JNE          skip30
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -18862,11 +21796,18 @@ skip28:
 	VDIVPD       Z28, Z21, Z21
 	VDIVPD       Z28, Z22, Z22
 	VDIVPD       Z28, Z23, Z23
-	JMP          next22
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next22
+	JMP          finished21
 
-skip29:
+skip30:
 	CMPQ      CX, $const_Div
-	JNE       skip30
+	JNE       skip31
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -18904,9 +21845,18 @@ skip29:
 	VDIVPD    128(AX), Z22, Z22
 	VMOVUPD.Z 192(AX), K1, Z28
 	VDIVPD    Z28, Z23, Z23
-	JMP       next22
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next22
+	JMP       finished21
 
-skip30:
+skip31:
+	CMPQ      CX, $const_Max
+	JNE       skip32
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -19010,8 +21960,12 @@ skip30:
 	VMAXPD    Z23, Z28, Z23
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z23
-	JMP       next22
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next22
+	JMP       finished21
 
+skip32:
 finished21:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
@@ -19054,13 +22008,13 @@ finished21:
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer31
+	JLT  fewer34
 
 	// 5 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided32
+	JEQ  strided35
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -19072,9 +22026,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found33
+	JMP  found36
 
-strided32:
+strided35:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -19083,7 +22037,7 @@ strided32:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found33:
+found36:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -19107,17 +22061,17 @@ found33:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed34
+	JEQ    summed37
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip35
+	JNE    skip38
 	CMPQ   32(SP), $8
-	JNE    skip36
+	JNE    skip39
 
-tap37:
+tap40:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step38:
+step41:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -19152,19 +22106,19 @@ step38:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step38
+	JNE          step41
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap37
-	JMP          summed34
+	JNE          tap40
+	JMP          summed37
 
-skip36:
-tap39:
+skip39:
+tap42:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step40:
+step43:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -19199,22 +22153,22 @@ step40:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step40
+	JNE          step43
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap39
-	JMP          summed34
+	JNE          tap42
+	JMP          summed37
 
-skip35:
+skip38:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip41
+	JNE  skip44
 
-tap42:
+tap45:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step43:
+step46:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD     128(BX), Z26
@@ -19247,22 +22201,22 @@ step43:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step43
+	JNE         step46
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap42
-	JMP         summed34
+	JNE         tap45
+	JMP         summed37
 
-skip41:
+skip44:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip44
+	JNE  skip47
 
-tap45:
+tap48:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step46:
+step49:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VFMADD231PD  64(R8)(AX*1), Z24, Z1
@@ -19292,14 +22246,14 @@ step46:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step46
+	JNE          step49
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap45
-	JMP          summed34
+	JNE          tap48
+	JMP          summed37
 
-skip44:
+skip47:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -19322,11 +22276,11 @@ skip44:
 	VMOVAPS      Z28, Z18
 	VMOVAPS      Z28, Z19
 
-tap47:
+tap50:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step48:
+step51:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -19410,26 +22364,55 @@ step48:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step48
+	JNE       step51
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap47
+	JNE       tap50
 
-summed34:
+summed37:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished52
 
-next50:
-	CMPQ      DX, 24(SP)
-	JEQ       finished49
+next53:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip54
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	VMAXPD       Z8, Z28, Z8
+	VMAXPD       Z9, Z28, Z9
+	VMAXPD       Z10, Z28, Z10
+	VMAXPD       Z11, Z28, Z11
+	VMAXPD       Z12, Z28, Z12
+	VMAXPD       Z13, Z28, Z13
+	VMAXPD       Z14, Z28, Z14
+	VMAXPD       Z15, Z28, Z15
+	VMAXPD       Z16, Z28, Z16
+	VMAXPD       Z17, Z28, Z17
+	VMAXPD       Z18, Z28, Z18
+	VMAXPD       Z19, Z28, Z19
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next53
+	JMP          finished52
+
+skip54:
+	CMPQ      CX, $const_Add
+	JNE       skip55
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip51
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -19461,79 +22444,87 @@ next50:
 	VADDPD    128(AX), Z18, Z18
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z19, Z19
-	JMP       next50
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next53
+	JMP       finished52
 
-skip51:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip52
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	VMAXPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z8, Z28, Z8
-	VMAXPD       Z9, Z28, Z9
-	VMAXPD       Z10, Z28, Z10
-	VMAXPD       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z12, Z28, Z12
-	VMAXPD       Z13, Z28, Z13
-	VMAXPD       Z14, Z28, Z14
-	VMAXPD       Z15, Z28, Z15
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z16, Z28, Z16
-	VMAXPD       Z17, Z28, Z17
-	VMAXPD       Z18, Z28, Z18
-	VMAXPD       Z19, Z28, Z19
-	JMP          next50
+skip55:
+	CMPQ        CX, $const_Affine
+	JNE         skip56
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z8
+	VFMADD213PD Z28, Z24, Z12
+	VFMADD213PD Z28, Z24, Z16
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z5
+	VFMADD213PD Z28, Z24, Z9
+	VFMADD213PD Z28, Z24, Z13
+	VFMADD213PD Z28, Z24, Z17
+	VMOVUPD     128(AX)(CX*8), Z24
+	VMOVUPD     128(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z6
+	VFMADD213PD Z28, Z24, Z10
+	VFMADD213PD Z28, Z24, Z14
+	VFMADD213PD Z28, Z24, Z18
+	VMOVUPD.Z   192(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   192(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z7
+	VFMADD213PD Z28, Z24, Z11
+	VFMADD213PD Z28, Z24, Z15
+	VFMADD213PD Z28, Z24, Z19
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next53
+	JMP         finished52
 
-skip52:
+skip56:
 	CMPQ         CX, $const_AtMost
-	JNE          skip53
+	JNE          skip57
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z8, Z28, Z8
 	VMINPD       Z9, Z28, Z9
 	VMINPD       Z10, Z28, Z10
 	VMINPD       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z12, Z28, Z12
 	VMINPD       Z13, Z28, Z13
 	VMINPD       Z14, Z28, Z14
 	VMINPD       Z15, Z28, Z15
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z16, Z28, Z16
 	VMINPD       Z17, Z28, Z17
 	VMINPD       Z18, Z28, Z18
 	VMINPD       Z19, Z28, Z19
-	JMP          next50
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next53
+	JMP          finished52
 
-skip53:
+skip57:
 	CMPQ      CX, $const_Mul
-	JNE       skip54
+	JNE       skip58
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -19565,79 +22556,100 @@ skip53:
 	VMULPD    128(AX), Z18, Z18
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z19, Z19
-	JMP       next50
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next53
+	JMP       finished52
 
-skip54:
+skip58:
 	CMPQ         CX, $const_Shift
-	JNE          skip55
+	JNE          skip59
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
-	VADDPD       Z3, Z28, Z3
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z8, Z28, Z8
-	VADDPD       Z9, Z28, Z9
-	VADDPD       Z10, Z28, Z10
-	VADDPD       Z11, Z28, Z11
+	VADDPD       Z28, Z8, Z8
+	VADDPD       Z28, Z9, Z9
+	VADDPD       Z28, Z10, Z10
+	VADDPD       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z12, Z28, Z12
-	VADDPD       Z13, Z28, Z13
-	VADDPD       Z14, Z28, Z14
-	VADDPD       Z15, Z28, Z15
+	VADDPD       Z28, Z12, Z12
+	VADDPD       Z28, Z13, Z13
+	VADDPD       Z28, Z14, Z14
+	VADDPD       Z28, Z15, Z15
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z16, Z28, Z16
-	VADDPD       Z17, Z28, Z17
-	VADDPD       Z18, Z28, Z18
-	VADDPD       Z19, Z28, Z19
-	JMP          next50
+	VADDPD       Z28, Z16, Z16
+	VADDPD       Z28, Z17, Z17
+	VADDPD       Z28, Z18, Z18
+	VADDPD       Z28, Z19, Z19
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next53
+	JMP          finished52
 
-skip55:
+skip59:
 	CMPQ         CX, $const_Scale
-	JNE          skip56
+	JNE          skip60
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
-	VMULPD       Z3, Z28, Z3
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
+	VMULPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z8, Z28, Z8
-	VMULPD       Z9, Z28, Z9
-	VMULPD       Z10, Z28, Z10
-	VMULPD       Z11, Z28, Z11
+	VMULPD       Z28, Z8, Z8
+	VMULPD       Z28, Z9, Z9
+	VMULPD       Z28, Z10, Z10
+	VMULPD       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z12, Z28, Z12
-	VMULPD       Z13, Z28, Z13
-	VMULPD       Z14, Z28, Z14
-	VMULPD       Z15, Z28, Z15
+	VMULPD       Z28, Z12, Z12
+	VMULPD       Z28, Z13, Z13
+	VMULPD       Z28, Z14, Z14
+	VMULPD       Z28, Z15, Z15
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z16, Z28, Z16
-	VMULPD       Z17, Z28, Z17
-	VMULPD       Z18, Z28, Z18
-	VMULPD       Z19, Z28, Z19
-	JMP          next50
+	VMULPD       Z28, Z16, Z16
+	VMULPD       Z28, Z17, Z17
+	VMULPD       Z28, Z18, Z18
+	VMULPD       Z28, Z19, Z19
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next53
+	JMP          finished52
 
-skip56:
+skip60:
 	CMPQ         CX, $const_Divide
-	JNE          skip57
+	JNE          skip61
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -19667,11 +22679,18 @@ skip56:
 	VDIVPD       Z28, Z17, Z17
 	VDIVPD       Z28, Z18, Z18
 	VDIVPD       Z28, Z19, Z19
-	JMP          next50
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next53
+	JMP          finished52
 
-skip57:
+skip61:
 	CMPQ      CX, $const_Div
-	JNE       skip58
+	JNE       skip62
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -19703,9 +22722,18 @@ skip57:
 	VDIVPD    128(AX), Z18, Z18
 	VMOVUPD.Z 192(AX), K1, Z28
 	VDIVPD    Z28, Z19, Z19
-	JMP       next50
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next53
+	JMP       finished52
 
-skip58:
+skip62:
+	CMPQ      CX, $const_Max
+	JNE       skip63
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -19792,9 +22820,13 @@ skip58:
 	VMAXPD    Z19, Z28, Z19
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z19
-	JMP       next50
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next53
+	JMP       finished52
 
-finished49:
+skip63:
+finished52:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -19829,15 +22861,15 @@ finished49:
 	ADDQ    $5, (SP)
 	JMP     rows2
 
-fewer31:
+fewer34:
 	CMPQ CX, $4
-	JLT  fewer59
+	JLT  fewer65
 
 	// 4 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided60
+	JEQ  strided66
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -19847,9 +22879,9 @@ fewer31:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found61
+	JMP  found67
 
-strided60:
+strided66:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -19857,7 +22889,7 @@ strided60:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found61:
+found67:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -19877,17 +22909,17 @@ found61:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed62
+	JEQ    summed68
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip63
+	JNE    skip69
 	CMPQ   32(SP), $8
-	JNE    skip64
+	JNE    skip70
 
-tap65:
+tap71:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step66:
+step72:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -19917,19 +22949,19 @@ step66:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step66
+	JNE          step72
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap65
-	JMP          summed62
+	JNE          tap71
+	JMP          summed68
 
-skip64:
-tap67:
+skip70:
+tap73:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step68:
+step74:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -19959,22 +22991,22 @@ step68:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step68
+	JNE          step74
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap67
-	JMP          summed62
+	JNE          tap73
+	JMP          summed68
 
-skip63:
+skip69:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip69
+	JNE  skip75
 
-tap70:
+tap76:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step71:
+step77:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD     128(BX), Z26
@@ -20002,22 +23034,22 @@ step71:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step71
+	JNE         step77
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap70
-	JMP         summed62
+	JNE         tap76
+	JMP         summed68
 
-skip69:
+skip75:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip72
+	JNE  skip78
 
-tap73:
+tap79:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step74:
+step80:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VFMADD231PD  64(R8)(AX*1), Z24, Z1
@@ -20042,14 +23074,14 @@ step74:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step74
+	JNE          step80
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap73
-	JMP          summed62
+	JNE          tap79
+	JMP          summed68
 
-skip72:
+skip78:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -20068,11 +23100,11 @@ skip72:
 	VMOVAPS      Z28, Z14
 	VMOVAPS      Z28, Z15
 
-tap75:
+tap81:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step76:
+step82:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -20140,26 +23172,51 @@ step76:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step76
+	JNE       step82
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap75
+	JNE       tap81
 
-summed62:
+summed68:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished83
 
-next78:
-	CMPQ      DX, 24(SP)
-	JEQ       finished77
+next84:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip85
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	VMAXPD       Z8, Z28, Z8
+	VMAXPD       Z9, Z28, Z9
+	VMAXPD       Z10, Z28, Z10
+	VMAXPD       Z11, Z28, Z11
+	VMAXPD       Z12, Z28, Z12
+	VMAXPD       Z13, Z28, Z13
+	VMAXPD       Z14, Z28, Z14
+	VMAXPD       Z15, Z28, Z15
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next84
+	JMP          finished83
+
+skip85:
+	CMPQ      CX, $const_Add
+	JNE       skip86
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip79
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -20185,67 +23242,79 @@ next78:
 	VADDPD    128(AX), Z14, Z14
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z15, Z15
-	JMP       next78
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next84
+	JMP       finished83
 
-skip79:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip80
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	VMAXPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z8, Z28, Z8
-	VMAXPD       Z9, Z28, Z9
-	VMAXPD       Z10, Z28, Z10
-	VMAXPD       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z12, Z28, Z12
-	VMAXPD       Z13, Z28, Z13
-	VMAXPD       Z14, Z28, Z14
-	VMAXPD       Z15, Z28, Z15
-	JMP          next78
+skip86:
+	CMPQ        CX, $const_Affine
+	JNE         skip87
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z8
+	VFMADD213PD Z28, Z24, Z12
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z5
+	VFMADD213PD Z28, Z24, Z9
+	VFMADD213PD Z28, Z24, Z13
+	VMOVUPD     128(AX)(CX*8), Z24
+	VMOVUPD     128(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z6
+	VFMADD213PD Z28, Z24, Z10
+	VFMADD213PD Z28, Z24, Z14
+	VMOVUPD.Z   192(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   192(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z7
+	VFMADD213PD Z28, Z24, Z11
+	VFMADD213PD Z28, Z24, Z15
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next84
+	JMP         finished83
 
-skip80:
+skip87:
 	CMPQ         CX, $const_AtMost
-	JNE          skip81
+	JNE          skip88
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z8, Z28, Z8
 	VMINPD       Z9, Z28, Z9
 	VMINPD       Z10, Z28, Z10
 	VMINPD       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z12, Z28, Z12
 	VMINPD       Z13, Z28, Z13
 	VMINPD       Z14, Z28, Z14
 	VMINPD       Z15, Z28, Z15
-	JMP          next78
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next84
+	JMP          finished83
 
-skip81:
+skip88:
 	CMPQ      CX, $const_Mul
-	JNE       skip82
+	JNE       skip89
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -20271,67 +23340,88 @@ skip81:
 	VMULPD    128(AX), Z14, Z14
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z15, Z15
-	JMP       next78
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next84
+	JMP       finished83
 
-skip82:
+skip89:
 	CMPQ         CX, $const_Shift
-	JNE          skip83
+	JNE          skip90
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
-	VADDPD       Z3, Z28, Z3
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z8, Z28, Z8
-	VADDPD       Z9, Z28, Z9
-	VADDPD       Z10, Z28, Z10
-	VADDPD       Z11, Z28, Z11
+	VADDPD       Z28, Z8, Z8
+	VADDPD       Z28, Z9, Z9
+	VADDPD       Z28, Z10, Z10
+	VADDPD       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z12, Z28, Z12
-	VADDPD       Z13, Z28, Z13
-	VADDPD       Z14, Z28, Z14
-	VADDPD       Z15, Z28, Z15
-	JMP          next78
+	VADDPD       Z28, Z12, Z12
+	VADDPD       Z28, Z13, Z13
+	VADDPD       Z28, Z14, Z14
+	VADDPD       Z28, Z15, Z15
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next84
+	JMP          finished83
 
-skip83:
+skip90:
 	CMPQ         CX, $const_Scale
-	JNE          skip84
+	JNE          skip91
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
-	VMULPD       Z3, Z28, Z3
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
+	VMULPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z8, Z28, Z8
-	VMULPD       Z9, Z28, Z9
-	VMULPD       Z10, Z28, Z10
-	VMULPD       Z11, Z28, Z11
+	VMULPD       Z28, Z8, Z8
+	VMULPD       Z28, Z9, Z9
+	VMULPD       Z28, Z10, Z10
+	VMULPD       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z12, Z28, Z12
-	VMULPD       Z13, Z28, Z13
-	VMULPD       Z14, Z28, Z14
-	VMULPD       Z15, Z28, Z15
-	JMP          next78
+	VMULPD       Z28, Z12, Z12
+	VMULPD       Z28, Z13, Z13
+	VMULPD       Z28, Z14, Z14
+	VMULPD       Z28, Z15, Z15
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next84
+	JMP          finished83
 
-skip84:
+skip91:
 	CMPQ         CX, $const_Divide
-	JNE          skip85
+	JNE          skip92
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -20355,11 +23445,18 @@ skip84:
 	VDIVPD       Z28, Z13, Z13
 	VDIVPD       Z28, Z14, Z14
 	VDIVPD       Z28, Z15, Z15
-	JMP          next78
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next84
+	JMP          finished83
 
-skip85:
+skip92:
 	CMPQ      CX, $const_Div
-	JNE       skip86
+	JNE       skip93
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -20385,9 +23482,18 @@ skip85:
 	VDIVPD    128(AX), Z14, Z14
 	VMOVUPD.Z 192(AX), K1, Z28
 	VDIVPD    Z28, Z15, Z15
-	JMP       next78
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next84
+	JMP       finished83
 
-skip86:
+skip93:
+	CMPQ      CX, $const_Max
+	JNE       skip94
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -20457,9 +23563,13 @@ skip86:
 	VMAXPD    Z15, Z28, Z15
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z15
-	JMP       next78
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next84
+	JMP       finished83
 
-finished77:
+skip94:
+finished83:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -20489,15 +23599,15 @@ finished77:
 	ADDQ    $4, (SP)
 	JMP     rows2
 
-fewer59:
+fewer65:
 	CMPQ CX, $3
-	JLT  fewer87
+	JLT  fewer96
 
 	// 3 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided88
+	JEQ  strided97
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -20505,16 +23615,16 @@ fewer59:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found89
+	JMP  found98
 
-strided88:
+strided97:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found89:
+found98:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -20530,17 +23640,17 @@ found89:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed90
+	JEQ    summed99
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip91
+	JNE    skip100
 	CMPQ   32(SP), $8
-	JNE    skip92
+	JNE    skip101
 
-tap93:
+tap102:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step94:
+step103:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -20565,19 +23675,19 @@ step94:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step94
+	JNE          step103
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap93
-	JMP          summed90
+	JNE          tap102
+	JMP          summed99
 
-skip92:
-tap95:
+skip101:
+tap104:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step96:
+step105:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -20602,22 +23712,22 @@ step96:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step96
+	JNE          step105
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap95
-	JMP          summed90
+	JNE          tap104
+	JMP          summed99
 
-skip91:
+skip100:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip97
+	JNE  skip106
 
-tap98:
+tap107:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step99:
+step108:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD     128(BX), Z26
@@ -20640,22 +23750,22 @@ step99:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step99
+	JNE         step108
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap98
-	JMP         summed90
+	JNE         tap107
+	JMP         summed99
 
-skip97:
+skip106:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip100
+	JNE  skip109
 
-tap101:
+tap110:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step102:
+step111:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VFMADD231PD  64(R8)(AX*1), Z24, Z1
@@ -20675,14 +23785,14 @@ step102:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step102
+	JNE          step111
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap101
-	JMP          summed90
+	JNE          tap110
+	JMP          summed99
 
-skip100:
+skip109:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -20697,11 +23807,11 @@ skip100:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap103:
+tap112:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step104:
+step113:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -20753,26 +23863,47 @@ step104:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step104
+	JNE       step113
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap103
+	JNE       tap112
 
-summed90:
+summed99:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished114
 
-next106:
-	CMPQ      DX, 24(SP)
-	JEQ       finished105
+next115:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip116
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	VMAXPD       Z8, Z28, Z8
+	VMAXPD       Z9, Z28, Z9
+	VMAXPD       Z10, Z28, Z10
+	VMAXPD       Z11, Z28, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next115
+	JMP          finished114
+
+skip116:
+	CMPQ      CX, $const_Add
+	JNE       skip117
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip107
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -20792,55 +23923,71 @@ next106:
 	VADDPD    128(AX), Z10, Z10
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z11, Z11
-	JMP       next106
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next115
+	JMP       finished114
 
-skip107:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip108
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	VMAXPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z8, Z28, Z8
-	VMAXPD       Z9, Z28, Z9
-	VMAXPD       Z10, Z28, Z10
-	VMAXPD       Z11, Z28, Z11
-	JMP          next106
+skip117:
+	CMPQ        CX, $const_Affine
+	JNE         skip118
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z8
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z5
+	VFMADD213PD Z28, Z24, Z9
+	VMOVUPD     128(AX)(CX*8), Z24
+	VMOVUPD     128(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z6
+	VFMADD213PD Z28, Z24, Z10
+	VMOVUPD.Z   192(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   192(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z7
+	VFMADD213PD Z28, Z24, Z11
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next115
+	JMP         finished114
 
-skip108:
+skip118:
 	CMPQ         CX, $const_AtMost
-	JNE          skip109
+	JNE          skip119
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z8, Z28, Z8
 	VMINPD       Z9, Z28, Z9
 	VMINPD       Z10, Z28, Z10
 	VMINPD       Z11, Z28, Z11
-	JMP          next106
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next115
+	JMP          finished114
 
-skip109:
+skip119:
 	CMPQ      CX, $const_Mul
-	JNE       skip110
+	JNE       skip120
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -20860,55 +24007,76 @@ skip109:
 	VMULPD    128(AX), Z10, Z10
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z11, Z11
-	JMP       next106
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next115
+	JMP       finished114
 
-skip110:
+skip120:
 	CMPQ         CX, $const_Shift
-	JNE          skip111
+	JNE          skip121
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
-	VADDPD       Z3, Z28, Z3
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z8, Z28, Z8
-	VADDPD       Z9, Z28, Z9
-	VADDPD       Z10, Z28, Z10
-	VADDPD       Z11, Z28, Z11
-	JMP          next106
+	VADDPD       Z28, Z8, Z8
+	VADDPD       Z28, Z9, Z9
+	VADDPD       Z28, Z10, Z10
+	VADDPD       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next115
+	JMP          finished114
 
-skip111:
+skip121:
 	CMPQ         CX, $const_Scale
-	JNE          skip112
+	JNE          skip122
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
-	VMULPD       Z3, Z28, Z3
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
+	VMULPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z8, Z28, Z8
-	VMULPD       Z9, Z28, Z9
-	VMULPD       Z10, Z28, Z10
-	VMULPD       Z11, Z28, Z11
-	JMP          next106
+	VMULPD       Z28, Z8, Z8
+	VMULPD       Z28, Z9, Z9
+	VMULPD       Z28, Z10, Z10
+	VMULPD       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next115
+	JMP          finished114
 
-skip112:
+skip122:
 	CMPQ         CX, $const_Divide
-	JNE          skip113
+	JNE          skip123
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -20926,11 +24094,18 @@ skip112:
 	VDIVPD       Z28, Z9, Z9
 	VDIVPD       Z28, Z10, Z10
 	VDIVPD       Z28, Z11, Z11
-	JMP          next106
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next115
+	JMP          finished114
 
-skip113:
+skip123:
 	CMPQ      CX, $const_Div
-	JNE       skip114
+	JNE       skip124
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -20950,9 +24125,18 @@ skip113:
 	VDIVPD    128(AX), Z10, Z10
 	VMOVUPD.Z 192(AX), K1, Z28
 	VDIVPD    Z28, Z11, Z11
-	JMP       next106
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next115
+	JMP       finished114
 
-skip114:
+skip124:
+	CMPQ      CX, $const_Max
+	JNE       skip125
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -21005,9 +24189,13 @@ skip114:
 	VMAXPD    Z11, Z28, Z11
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z11
-	JMP       next106
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next115
+	JMP       finished114
 
-finished105:
+skip125:
+finished114:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -21032,29 +24220,29 @@ finished105:
 	ADDQ    $3, (SP)
 	JMP     rows2
 
-fewer87:
+fewer96:
 	CMPQ CX, $2
-	JLT  fewer115
+	JLT  fewer127
 
 	// 2 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided116
+	JEQ  strided128
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found117
+	JMP  found129
 
-strided116:
+strided128:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found117:
+found129:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -21066,17 +24254,17 @@ found117:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed118
+	JEQ    summed130
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip119
+	JNE    skip131
 	CMPQ   32(SP), $8
-	JNE    skip120
+	JNE    skip132
 
-tap121:
+tap133:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step122:
+step134:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -21096,19 +24284,19 @@ step122:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step122
+	JNE          step134
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap121
-	JMP          summed118
+	JNE          tap133
+	JMP          summed130
 
-skip120:
-tap123:
+skip132:
+tap135:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step124:
+step136:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -21128,22 +24316,22 @@ step124:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step124
+	JNE          step136
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap123
-	JMP          summed118
+	JNE          tap135
+	JMP          summed130
 
-skip119:
+skip131:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip125
+	JNE  skip137
 
-tap126:
+tap138:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step127:
+step139:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD     128(BX), Z26
@@ -21161,22 +24349,22 @@ step127:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step127
+	JNE         step139
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap126
-	JMP         summed118
+	JNE         tap138
+	JMP         summed130
 
-skip125:
+skip137:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip128
+	JNE  skip140
 
-tap129:
+tap141:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step130:
+step142:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VFMADD231PD  64(R8)(AX*1), Z24, Z1
@@ -21191,14 +24379,14 @@ step130:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step130
+	JNE          step142
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap129
-	JMP          summed118
+	JNE          tap141
+	JMP          summed130
 
-skip128:
+skip140:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -21209,11 +24397,11 @@ skip128:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap131:
+tap143:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step132:
+step144:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -21249,26 +24437,43 @@ step132:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step132
+	JNE       step144
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap131
+	JNE       tap143
 
-summed118:
+summed130:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished145
 
-next134:
-	CMPQ      DX, 24(SP)
-	JEQ       finished133
+next146:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip147
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next146
+	JMP          finished145
+
+skip147:
+	CMPQ      CX, $const_Add
+	JNE       skip148
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip135
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -21282,43 +24487,63 @@ next134:
 	VADDPD    128(AX), Z6, Z6
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z7, Z7
-	JMP       next134
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next146
+	JMP       finished145
 
-skip135:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip136
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	VMAXPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	JMP          next134
+skip148:
+	CMPQ        CX, $const_Affine
+	JNE         skip149
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z4
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z5
+	VMOVUPD     128(AX)(CX*8), Z24
+	VMOVUPD     128(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z6
+	VMOVUPD.Z   192(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   192(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z7
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next146
+	JMP         finished145
 
-skip136:
+skip149:
 	CMPQ         CX, $const_AtMost
-	JNE          skip137
+	JNE          skip150
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
-	JMP          next134
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next146
+	JMP          finished145
 
-skip137:
+skip150:
 	CMPQ      CX, $const_Mul
-	JNE       skip138
+	JNE       skip151
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -21332,43 +24557,64 @@ skip137:
 	VMULPD    128(AX), Z6, Z6
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z7, Z7
-	JMP       next134
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next146
+	JMP       finished145
 
-skip138:
+skip151:
 	CMPQ         CX, $const_Shift
-	JNE          skip139
+	JNE          skip152
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
-	VADDPD       Z3, Z28, Z3
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
-	JMP          next134
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next146
+	JMP          finished145
 
-skip139:
+skip152:
 	CMPQ         CX, $const_Scale
-	JNE          skip140
+	JNE          skip153
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
-	VMULPD       Z3, Z28, Z3
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
+	VMULPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
-	JMP          next134
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next146
+	JMP          finished145
 
-skip140:
+skip153:
 	CMPQ         CX, $const_Divide
-	JNE          skip141
+	JNE          skip154
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -21380,11 +24626,18 @@ skip140:
 	VDIVPD       Z28, Z5, Z5
 	VDIVPD       Z28, Z6, Z6
 	VDIVPD       Z28, Z7, Z7
-	JMP          next134
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next146
+	JMP          finished145
 
-skip141:
+skip154:
 	CMPQ      CX, $const_Div
-	JNE       skip142
+	JNE       skip155
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -21398,9 +24651,18 @@ skip141:
 	VDIVPD    128(AX), Z6, Z6
 	VMOVUPD.Z 192(AX), K1, Z28
 	VDIVPD    Z28, Z7, Z7
-	JMP       next134
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next146
+	JMP       finished145
 
-skip142:
+skip155:
+	CMPQ      CX, $const_Max
+	JNE       skip156
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -21436,9 +24698,13 @@ skip142:
 	VMAXPD    Z7, Z28, Z7
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z7
-	JMP       next134
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next146
+	JMP       finished145
 
-finished133:
+skip156:
+finished145:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -21458,26 +24724,26 @@ finished133:
 	ADDQ    $2, (SP)
 	JMP     rows2
 
-fewer115:
+fewer127:
 	CMPQ CX, $1
-	JLT  fewer143
+	JLT  fewer158
 
 	// 1 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided144
+	JEQ  strided159
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found145
+	JMP  found160
 
-strided144:
+strided159:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found145:
+found160:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -21485,17 +24751,17 @@ found145:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed146
+	JEQ    summed161
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip147
+	JNE    skip162
 	CMPQ   32(SP), $8
-	JNE    skip148
+	JNE    skip163
 
-tap149:
+tap164:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step150:
+step165:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -21510,19 +24776,19 @@ step150:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step150
+	JNE          step165
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap149
-	JMP          summed146
+	JNE          tap164
+	JMP          summed161
 
-skip148:
-tap151:
+skip163:
+tap166:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step152:
+step167:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -21537,22 +24803,22 @@ step152:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step152
+	JNE          step167
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap151
-	JMP          summed146
+	JNE          tap166
+	JMP          summed161
 
-skip147:
+skip162:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip153
+	JNE  skip168
 
-tap154:
+tap169:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step155:
+step170:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD     128(BX), Z26
@@ -21565,22 +24831,22 @@ step155:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step155
+	JNE         step170
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap154
-	JMP         summed146
+	JNE         tap169
+	JMP         summed161
 
-skip153:
+skip168:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip156
+	JNE  skip171
 
-tap157:
+tap172:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step158:
+step173:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VFMADD231PD  64(R8)(AX*1), Z24, Z1
@@ -21590,25 +24856,25 @@ step158:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step158
+	JNE          step173
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap157
-	JMP          summed146
+	JNE          tap172
+	JMP          summed161
 
-skip156:
+skip171:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap159:
+tap174:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step160:
+step175:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -21628,26 +24894,39 @@ step160:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step160
+	JNE       step175
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap159
+	JNE       tap174
 
-summed146:
+summed161:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished176
 
-next162:
-	CMPQ      DX, 24(SP)
-	JEQ       finished161
+next177:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip178
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next177
+	JMP          finished176
+
+skip178:
+	CMPQ      CX, $const_Add
+	JNE       skip179
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip163
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -21655,31 +24934,55 @@ next162:
 	VADDPD    128(AX), Z2, Z2
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z3, Z3
-	JMP       next162
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next177
+	JMP       finished176
 
-skip163:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip164
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	VMAXPD       Z3, Z28, Z3
-	JMP          next162
+skip179:
+	CMPQ        CX, $const_Affine
+	JNE         skip180
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VMOVUPD     128(AX)(CX*8), Z24
+	VMOVUPD     128(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z2
+	VMOVUPD.Z   192(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   192(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z3
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next177
+	JMP         finished176
 
-skip164:
+skip180:
 	CMPQ         CX, $const_AtMost
-	JNE          skip165
+	JNE          skip181
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	JMP          next162
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next177
+	JMP          finished176
 
-skip165:
+skip181:
 	CMPQ      CX, $const_Mul
-	JNE       skip166
+	JNE       skip182
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -21687,41 +24990,69 @@ skip165:
 	VMULPD    128(AX), Z2, Z2
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z3, Z3
-	JMP       next162
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next177
+	JMP       finished176
 
-skip166:
+skip182:
 	CMPQ         CX, $const_Shift
-	JNE          skip167
+	JNE          skip183
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
-	VADDPD       Z3, Z28, Z3
-	JMP          next162
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next177
+	JMP          finished176
 
-skip167:
+skip183:
 	CMPQ         CX, $const_Scale
-	JNE          skip168
+	JNE          skip184
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
-	VMULPD       Z3, Z28, Z3
-	JMP          next162
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
+	VMULPD       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next177
+	JMP          finished176
 
-skip168:
+skip184:
 	CMPQ         CX, $const_Divide
-	JNE          skip169
+	JNE          skip185
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
 	VDIVPD       Z28, Z2, Z2
 	VDIVPD       Z28, Z3, Z3
-	JMP          next162
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next177
+	JMP          finished176
 
-skip169:
+skip185:
 	CMPQ      CX, $const_Div
-	JNE       skip170
+	JNE       skip186
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -21729,9 +25060,18 @@ skip169:
 	VDIVPD    128(AX), Z2, Z2
 	VMOVUPD.Z 192(AX), K1, Z28
 	VDIVPD    Z28, Z3, Z3
-	JMP       next162
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next177
+	JMP       finished176
 
-skip170:
+skip186:
+	CMPQ      CX, $const_Max
+	JNE       skip187
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -21750,9 +25090,13 @@ skip170:
 	VMAXPD    Z3, Z28, Z3
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z3
-	JMP       next162
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next177
+	JMP       finished176
 
-finished161:
+skip187:
+finished176:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -21767,27 +25111,27 @@ finished161:
 	ADDQ    $1, (SP)
 	JMP     rows2
 
-fewer143:
+fewer158:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $2
-	JNE  skip171
+	JNE  skip189
 
-rows172:
+rows190:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer173
+	JLT  fewer191
 	CMPQ CX, $7
-	JEQ  fewer173
+	JEQ  fewer191
 
 	// 6 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided174
+	JEQ  strided192
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -21801,9 +25145,9 @@ rows172:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found175
+	JMP  found193
 
-strided174:
+strided192:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -21813,7 +25157,7 @@ strided174:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found175:
+found193:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -21835,17 +25179,17 @@ found175:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed176
+	JEQ    summed194
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip177
+	JNE    skip195
 	CMPQ   32(SP), $8
-	JNE    skip178
+	JNE    skip196
 
-tap179:
+tap197:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step180:
+step198:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -21878,19 +25222,19 @@ step180:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step180
+	JNE          step198
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap179
-	JMP          summed176
+	JNE          tap197
+	JMP          summed194
 
-skip178:
-tap181:
+skip196:
+tap199:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step182:
+step200:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -21923,22 +25267,22 @@ step182:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step182
+	JNE          step200
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap181
-	JMP          summed176
+	JNE          tap199
+	JMP          summed194
 
-skip177:
+skip195:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip183
+	JNE  skip201
 
-tap184:
+tap202:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step185:
+step203:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -21969,22 +25313,22 @@ step185:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step185
+	JNE         step203
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap184
-	JMP         summed176
+	JNE         tap202
+	JMP         summed194
 
-skip183:
+skip201:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip186
+	JNE  skip204
 
-tap187:
+tap205:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step188:
+step206:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VFMADD231PD  64(R8)(AX*1), Z24, Z1
@@ -22013,14 +25357,14 @@ step188:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step188
+	JNE          step206
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap187
-	JMP          summed176
+	JNE          tap205
+	JMP          summed194
 
-skip186:
+skip204:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -22041,11 +25385,11 @@ skip186:
 	VMOVAPS      Z28, Z16
 	VMOVAPS      Z28, Z17
 
-tap189:
+tap207:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step190:
+step208:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -22121,26 +25465,53 @@ step190:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step190
+	JNE       step208
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap189
+	JNE       tap207
 
-summed176:
+summed194:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished209
 
-next192:
-	CMPQ      DX, 24(SP)
-	JEQ       finished191
+next210:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip211
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	VMAXPD       Z8, Z28, Z8
+	VMAXPD       Z9, Z28, Z9
+	VMAXPD       Z10, Z28, Z10
+	VMAXPD       Z11, Z28, Z11
+	VMAXPD       Z12, Z28, Z12
+	VMAXPD       Z13, Z28, Z13
+	VMAXPD       Z14, Z28, Z14
+	VMAXPD       Z15, Z28, Z15
+	VMAXPD       Z16, Z28, Z16
+	VMAXPD       Z17, Z28, Z17
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next210
+	JMP          finished209
+
+skip211:
+	CMPQ      CX, $const_Add
+	JNE       skip212
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip193
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -22172,79 +25543,81 @@ next192:
 	VADDPD    64(AX), Z16, Z16
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z17, Z17
-	JMP       next192
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next210
+	JMP       finished209
 
-skip193:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip194
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z3, Z28, Z3
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	VMAXPD       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z9, Z28, Z9
-	VMAXPD       Z10, Z28, Z10
-	VMAXPD       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z12, Z28, Z12
-	VMAXPD       Z13, Z28, Z13
-	VMAXPD       Z14, Z28, Z14
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z15, Z28, Z15
-	VMAXPD       Z16, Z28, Z16
-	VMAXPD       Z17, Z28, Z17
-	JMP          next192
+skip212:
+	CMPQ        CX, $const_Affine
+	JNE         skip213
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z6
+	VFMADD213PD Z28, Z24, Z9
+	VFMADD213PD Z28, Z24, Z12
+	VFMADD213PD Z28, Z24, Z15
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z7
+	VFMADD213PD Z28, Z24, Z10
+	VFMADD213PD Z28, Z24, Z13
+	VFMADD213PD Z28, Z24, Z16
+	VMOVUPD.Z   128(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   128(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z5
+	VFMADD213PD Z28, Z24, Z8
+	VFMADD213PD Z28, Z24, Z11
+	VFMADD213PD Z28, Z24, Z14
+	VFMADD213PD Z28, Z24, Z17
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next210
+	JMP         finished209
 
-skip194:
+skip213:
 	CMPQ         CX, $const_AtMost
-	JNE          skip195
+	JNE          skip214
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z3, Z28, Z3
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
 	VMINPD       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z9, Z28, Z9
 	VMINPD       Z10, Z28, Z10
 	VMINPD       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z12, Z28, Z12
 	VMINPD       Z13, Z28, Z13
 	VMINPD       Z14, Z28, Z14
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z15, Z28, Z15
 	VMINPD       Z16, Z28, Z16
 	VMINPD       Z17, Z28, Z17
-	JMP          next192
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next210
+	JMP          finished209
 
-skip195:
+skip214:
 	CMPQ      CX, $const_Mul
-	JNE       skip196
+	JNE       skip215
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -22276,79 +25649,100 @@ skip195:
 	VMULPD    64(AX), Z16, Z16
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z17, Z17
-	JMP       next192
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next210
+	JMP       finished209
 
-skip196:
+skip215:
 	CMPQ         CX, $const_Shift
-	JNE          skip197
+	JNE          skip216
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z3, Z28, Z3
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
+	VADDPD       Z28, Z3, Z3
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
-	VADDPD       Z8, Z28, Z8
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
+	VADDPD       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z9, Z28, Z9
-	VADDPD       Z10, Z28, Z10
-	VADDPD       Z11, Z28, Z11
+	VADDPD       Z28, Z9, Z9
+	VADDPD       Z28, Z10, Z10
+	VADDPD       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z12, Z28, Z12
-	VADDPD       Z13, Z28, Z13
-	VADDPD       Z14, Z28, Z14
+	VADDPD       Z28, Z12, Z12
+	VADDPD       Z28, Z13, Z13
+	VADDPD       Z28, Z14, Z14
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z15, Z28, Z15
-	VADDPD       Z16, Z28, Z16
-	VADDPD       Z17, Z28, Z17
-	JMP          next192
+	VADDPD       Z28, Z15, Z15
+	VADDPD       Z28, Z16, Z16
+	VADDPD       Z28, Z17, Z17
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next210
+	JMP          finished209
 
-skip197:
+skip216:
 	CMPQ         CX, $const_Scale
-	JNE          skip198
+	JNE          skip217
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z3, Z28, Z3
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
+	VMULPD       Z28, Z3, Z3
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
-	VMULPD       Z8, Z28, Z8
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
+	VMULPD       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z9, Z28, Z9
-	VMULPD       Z10, Z28, Z10
-	VMULPD       Z11, Z28, Z11
+	VMULPD       Z28, Z9, Z9
+	VMULPD       Z28, Z10, Z10
+	VMULPD       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z12, Z28, Z12
-	VMULPD       Z13, Z28, Z13
-	VMULPD       Z14, Z28, Z14
+	VMULPD       Z28, Z12, Z12
+	VMULPD       Z28, Z13, Z13
+	VMULPD       Z28, Z14, Z14
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z15, Z28, Z15
-	VMULPD       Z16, Z28, Z16
-	VMULPD       Z17, Z28, Z17
-	JMP          next192
+	VMULPD       Z28, Z15, Z15
+	VMULPD       Z28, Z16, Z16
+	VMULPD       Z28, Z17, Z17
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next210
+	JMP          finished209
 
-skip198:
+skip217:
 	CMPQ         CX, $const_Divide
-	JNE          skip199
+	JNE          skip218
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -22378,11 +25772,18 @@ skip198:
 	VDIVPD       Z28, Z15, Z15
 	VDIVPD       Z28, Z16, Z16
 	VDIVPD       Z28, Z17, Z17
-	JMP          next192
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next210
+	JMP          finished209
 
-skip199:
+skip218:
 	CMPQ      CX, $const_Div
-	JNE       skip200
+	JNE       skip219
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -22414,9 +25815,18 @@ skip199:
 	VDIVPD    64(AX), Z16, Z16
 	VMOVUPD.Z 128(AX), K1, Z28
 	VDIVPD    Z28, Z17, Z17
-	JMP       next192
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next210
+	JMP       finished209
 
-skip200:
+skip219:
+	CMPQ      CX, $const_Max
+	JNE       skip220
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -22496,9 +25906,13 @@ skip200:
 	VMAXPD    Z17, Z28, Z17
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z17
-	JMP       next192
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next210
+	JMP       finished209
 
-finished191:
+skip220:
+finished209:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -22530,17 +25944,17 @@ finished191:
 	VMOVUPD Z16, 64(AX)
 	VMOVUPD Z17, K1, 128(AX)
 	ADDQ    $6, (SP)
-	JMP     rows172
+	JMP     rows190
 
-fewer173:
+fewer191:
 	CMPQ CX, $5
-	JLT  fewer201
+	JLT  fewer222
 
 	// 5 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided202
+	JEQ  strided223
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -22552,9 +25966,9 @@ fewer173:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found203
+	JMP  found224
 
-strided202:
+strided223:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -22563,7 +25977,7 @@ strided202:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found203:
+found224:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -22582,17 +25996,17 @@ found203:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed204
+	JEQ    summed225
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip205
+	JNE    skip226
 	CMPQ   32(SP), $8
-	JNE    skip206
+	JNE    skip227
 
-tap207:
+tap228:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step208:
+step229:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -22621,19 +26035,19 @@ step208:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step208
+	JNE          step229
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap207
-	JMP          summed204
+	JNE          tap228
+	JMP          summed225
 
-skip206:
-tap209:
+skip227:
+tap230:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step210:
+step231:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -22662,22 +26076,22 @@ step210:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step210
+	JNE          step231
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap209
-	JMP          summed204
+	JNE          tap230
+	JMP          summed225
 
-skip205:
+skip226:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip211
+	JNE  skip232
 
-tap212:
+tap233:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step213:
+step234:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -22704,22 +26118,22 @@ step213:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step213
+	JNE         step234
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap212
-	JMP         summed204
+	JNE         tap233
+	JMP         summed225
 
-skip211:
+skip232:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip214
+	JNE  skip235
 
-tap215:
+tap236:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step216:
+step237:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VFMADD231PD  64(R8)(AX*1), Z24, Z1
@@ -22744,14 +26158,14 @@ step216:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step216
+	JNE          step237
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap215
-	JMP          summed204
+	JNE          tap236
+	JMP          summed225
 
-skip214:
+skip235:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -22769,11 +26183,11 @@ skip214:
 	VMOVAPS      Z28, Z13
 	VMOVAPS      Z28, Z14
 
-tap217:
+tap238:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step218:
+step239:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -22837,26 +26251,50 @@ step218:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step218
+	JNE       step239
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap217
+	JNE       tap238
 
-summed204:
+summed225:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished240
 
-next220:
-	CMPQ      DX, 24(SP)
-	JEQ       finished219
+next241:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip242
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	VMAXPD       Z8, Z28, Z8
+	VMAXPD       Z9, Z28, Z9
+	VMAXPD       Z10, Z28, Z10
+	VMAXPD       Z11, Z28, Z11
+	VMAXPD       Z12, Z28, Z12
+	VMAXPD       Z13, Z28, Z13
+	VMAXPD       Z14, Z28, Z14
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next241
+	JMP          finished240
+
+skip242:
+	CMPQ      CX, $const_Add
+	JNE       skip243
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip221
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -22883,69 +26321,75 @@ next220:
 	VADDPD    64(AX), Z13, Z13
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z14, Z14
-	JMP       next220
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next241
+	JMP       finished240
 
-skip221:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip222
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z3, Z28, Z3
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	VMAXPD       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z9, Z28, Z9
-	VMAXPD       Z10, Z28, Z10
-	VMAXPD       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z12, Z28, Z12
-	VMAXPD       Z13, Z28, Z13
-	VMAXPD       Z14, Z28, Z14
-	JMP          next220
+skip243:
+	CMPQ        CX, $const_Affine
+	JNE         skip244
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z6
+	VFMADD213PD Z28, Z24, Z9
+	VFMADD213PD Z28, Z24, Z12
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z7
+	VFMADD213PD Z28, Z24, Z10
+	VFMADD213PD Z28, Z24, Z13
+	VMOVUPD.Z   128(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   128(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z5
+	VFMADD213PD Z28, Z24, Z8
+	VFMADD213PD Z28, Z24, Z11
+	VFMADD213PD Z28, Z24, Z14
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next241
+	JMP         finished240
 
-skip222:
+skip244:
 	CMPQ         CX, $const_AtMost
-	JNE          skip223
+	JNE          skip245
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z3, Z28, Z3
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
 	VMINPD       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z9, Z28, Z9
 	VMINPD       Z10, Z28, Z10
 	VMINPD       Z11, Z28, Z11
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z12, Z28, Z12
 	VMINPD       Z13, Z28, Z13
 	VMINPD       Z14, Z28, Z14
-	JMP          next220
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next241
+	JMP          finished240
 
-skip223:
+skip245:
 	CMPQ      CX, $const_Mul
-	JNE       skip224
+	JNE       skip246
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -22972,69 +26416,90 @@ skip223:
 	VMULPD    64(AX), Z13, Z13
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z14, Z14
-	JMP       next220
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next241
+	JMP       finished240
 
-skip224:
+skip246:
 	CMPQ         CX, $const_Shift
-	JNE          skip225
+	JNE          skip247
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z3, Z28, Z3
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
+	VADDPD       Z28, Z3, Z3
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
-	VADDPD       Z8, Z28, Z8
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
+	VADDPD       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z9, Z28, Z9
-	VADDPD       Z10, Z28, Z10
-	VADDPD       Z11, Z28, Z11
+	VADDPD       Z28, Z9, Z9
+	VADDPD       Z28, Z10, Z10
+	VADDPD       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z12, Z28, Z12
-	VADDPD       Z13, Z28, Z13
-	VADDPD       Z14, Z28, Z14
-	JMP          next220
+	VADDPD       Z28, Z12, Z12
+	VADDPD       Z28, Z13, Z13
+	VADDPD       Z28, Z14, Z14
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next241
+	JMP          finished240
 
-skip225:
+skip247:
 	CMPQ         CX, $const_Scale
-	JNE          skip226
+	JNE          skip248
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z3, Z28, Z3
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
+	VMULPD       Z28, Z3, Z3
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
-	VMULPD       Z8, Z28, Z8
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
+	VMULPD       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z9, Z28, Z9
-	VMULPD       Z10, Z28, Z10
-	VMULPD       Z11, Z28, Z11
+	VMULPD       Z28, Z9, Z9
+	VMULPD       Z28, Z10, Z10
+	VMULPD       Z28, Z11, Z11
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z12, Z28, Z12
-	VMULPD       Z13, Z28, Z13
-	VMULPD       Z14, Z28, Z14
-	JMP          next220
+	VMULPD       Z28, Z12, Z12
+	VMULPD       Z28, Z13, Z13
+	VMULPD       Z28, Z14, Z14
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next241
+	JMP          finished240
 
-skip226:
+skip248:
 	CMPQ         CX, $const_Divide
-	JNE          skip227
+	JNE          skip249
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -23059,11 +26524,18 @@ skip226:
 	VDIVPD       Z28, Z12, Z12
 	VDIVPD       Z28, Z13, Z13
 	VDIVPD       Z28, Z14, Z14
-	JMP          next220
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next241
+	JMP          finished240
 
-skip227:
+skip249:
 	CMPQ      CX, $const_Div
-	JNE       skip228
+	JNE       skip250
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -23090,9 +26562,18 @@ skip227:
 	VDIVPD    64(AX), Z13, Z13
 	VMOVUPD.Z 128(AX), K1, Z28
 	VDIVPD    Z28, Z14, Z14
-	JMP       next220
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next241
+	JMP       finished240
 
-skip228:
+skip250:
+	CMPQ      CX, $const_Max
+	JNE       skip251
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -23159,9 +26640,13 @@ skip228:
 	VMAXPD    Z14, Z28, Z14
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z14
-	JMP       next220
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next241
+	JMP       finished240
 
-finished219:
+skip251:
+finished240:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -23189,17 +26674,17 @@ finished219:
 	VMOVUPD Z13, 64(AX)
 	VMOVUPD Z14, K1, 128(AX)
 	ADDQ    $5, (SP)
-	JMP     rows172
+	JMP     rows190
 
-fewer201:
+fewer222:
 	CMPQ CX, $4
-	JLT  fewer229
+	JLT  fewer253
 
 	// 4 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided230
+	JEQ  strided254
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -23209,9 +26694,9 @@ fewer201:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found231
+	JMP  found255
 
-strided230:
+strided254:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -23219,7 +26704,7 @@ strided230:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found231:
+found255:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -23235,17 +26720,17 @@ found231:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed232
+	JEQ    summed256
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip233
+	JNE    skip257
 	CMPQ   32(SP), $8
-	JNE    skip234
+	JNE    skip258
 
-tap235:
+tap259:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step236:
+step260:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -23270,19 +26755,19 @@ step236:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step236
+	JNE          step260
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap235
-	JMP          summed232
+	JNE          tap259
+	JMP          summed256
 
-skip234:
-tap237:
+skip258:
+tap261:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step238:
+step262:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -23307,22 +26792,22 @@ step238:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step238
+	JNE          step262
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap237
-	JMP          summed232
+	JNE          tap261
+	JMP          summed256
 
-skip233:
+skip257:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip239
+	JNE  skip263
 
-tap240:
+tap264:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step241:
+step265:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -23345,22 +26830,22 @@ step241:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step241
+	JNE         step265
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap240
-	JMP         summed232
+	JNE         tap264
+	JMP         summed256
 
-skip239:
+skip263:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip242
+	JNE  skip266
 
-tap243:
+tap267:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step244:
+step268:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VFMADD231PD  64(R8)(AX*1), Z24, Z1
@@ -23381,14 +26866,14 @@ step244:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step244
+	JNE          step268
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap243
-	JMP          summed232
+	JNE          tap267
+	JMP          summed256
 
-skip242:
+skip266:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -23403,11 +26888,11 @@ skip242:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap245:
+tap269:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step246:
+step270:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -23459,26 +26944,47 @@ step246:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step246
+	JNE       step270
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap245
+	JNE       tap269
 
-summed232:
+summed256:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished271
 
-next248:
-	CMPQ      DX, 24(SP)
-	JEQ       finished247
+next272:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip273
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	VMAXPD       Z8, Z28, Z8
+	VMAXPD       Z9, Z28, Z9
+	VMAXPD       Z10, Z28, Z10
+	VMAXPD       Z11, Z28, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next272
+	JMP          finished271
+
+skip273:
+	CMPQ      CX, $const_Add
+	JNE       skip274
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip249
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -23500,59 +27006,69 @@ next248:
 	VADDPD    64(AX), Z10, Z10
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z11, Z11
-	JMP       next248
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next272
+	JMP       finished271
 
-skip249:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip250
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z3, Z28, Z3
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	VMAXPD       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z9, Z28, Z9
-	VMAXPD       Z10, Z28, Z10
-	VMAXPD       Z11, Z28, Z11
-	JMP          next248
+skip274:
+	CMPQ        CX, $const_Affine
+	JNE         skip275
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z6
+	VFMADD213PD Z28, Z24, Z9
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z7
+	VFMADD213PD Z28, Z24, Z10
+	VMOVUPD.Z   128(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   128(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z5
+	VFMADD213PD Z28, Z24, Z8
+	VFMADD213PD Z28, Z24, Z11
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next272
+	JMP         finished271
 
-skip250:
+skip275:
 	CMPQ         CX, $const_AtMost
-	JNE          skip251
+	JNE          skip276
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z3, Z28, Z3
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
 	VMINPD       Z8, Z28, Z8
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z9, Z28, Z9
 	VMINPD       Z10, Z28, Z10
 	VMINPD       Z11, Z28, Z11
-	JMP          next248
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next272
+	JMP          finished271
 
-skip251:
+skip276:
 	CMPQ      CX, $const_Mul
-	JNE       skip252
+	JNE       skip277
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -23574,59 +27090,80 @@ skip251:
 	VMULPD    64(AX), Z10, Z10
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z11, Z11
-	JMP       next248
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next272
+	JMP       finished271
 
-skip252:
+skip277:
 	CMPQ         CX, $const_Shift
-	JNE          skip253
+	JNE          skip278
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z3, Z28, Z3
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
+	VADDPD       Z28, Z3, Z3
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
-	VADDPD       Z8, Z28, Z8
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
+	VADDPD       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z9, Z28, Z9
-	VADDPD       Z10, Z28, Z10
-	VADDPD       Z11, Z28, Z11
-	JMP          next248
+	VADDPD       Z28, Z9, Z9
+	VADDPD       Z28, Z10, Z10
+	VADDPD       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next272
+	JMP          finished271
 
-skip253:
+skip278:
 	CMPQ         CX, $const_Scale
-	JNE          skip254
+	JNE          skip279
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z3, Z28, Z3
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
+	VMULPD       Z28, Z3, Z3
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
-	VMULPD       Z8, Z28, Z8
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
+	VMULPD       Z28, Z8, Z8
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z9, Z28, Z9
-	VMULPD       Z10, Z28, Z10
-	VMULPD       Z11, Z28, Z11
-	JMP          next248
+	VMULPD       Z28, Z9, Z9
+	VMULPD       Z28, Z10, Z10
+	VMULPD       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next272
+	JMP          finished271
 
-skip254:
+skip279:
 	CMPQ         CX, $const_Divide
-	JNE          skip255
+	JNE          skip280
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -23646,11 +27183,18 @@ skip254:
 	VDIVPD       Z28, Z9, Z9
 	VDIVPD       Z28, Z10, Z10
 	VDIVPD       Z28, Z11, Z11
-	JMP          next248
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next272
+	JMP          finished271
 
-skip255:
+skip280:
 	CMPQ      CX, $const_Div
-	JNE       skip256
+	JNE       skip281
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -23672,9 +27216,18 @@ skip255:
 	VDIVPD    64(AX), Z10, Z10
 	VMOVUPD.Z 128(AX), K1, Z28
 	VDIVPD    Z28, Z11, Z11
-	JMP       next248
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next272
+	JMP       finished271
 
-skip256:
+skip281:
+	CMPQ      CX, $const_Max
+	JNE       skip282
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -23728,9 +27281,13 @@ skip256:
 	VMAXPD    Z11, Z28, Z11
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z11
-	JMP       next248
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next272
+	JMP       finished271
 
-finished247:
+skip282:
+finished271:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -23754,17 +27311,17 @@ finished247:
 	VMOVUPD Z10, 64(AX)
 	VMOVUPD Z11, K1, 128(AX)
 	ADDQ    $4, (SP)
-	JMP     rows172
+	JMP     rows190
 
-fewer229:
+fewer253:
 	CMPQ CX, $3
-	JLT  fewer257
+	JLT  fewer284
 
 	// 3 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided258
+	JEQ  strided285
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -23772,16 +27329,16 @@ fewer229:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found259
+	JMP  found286
 
-strided258:
+strided285:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found259:
+found286:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -23794,17 +27351,17 @@ found259:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed260
+	JEQ    summed287
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip261
+	JNE    skip288
 	CMPQ   32(SP), $8
-	JNE    skip262
+	JNE    skip289
 
-tap263:
+tap290:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step264:
+step291:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -23825,19 +27382,19 @@ step264:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step264
+	JNE          step291
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap263
-	JMP          summed260
+	JNE          tap290
+	JMP          summed287
 
-skip262:
-tap265:
+skip289:
+tap292:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step266:
+step293:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -23858,22 +27415,22 @@ step266:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step266
+	JNE          step293
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap265
-	JMP          summed260
+	JNE          tap292
+	JMP          summed287
 
-skip261:
+skip288:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip267
+	JNE  skip294
 
-tap268:
+tap295:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step269:
+step296:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -23892,22 +27449,22 @@ step269:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step269
+	JNE         step296
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap268
-	JMP         summed260
+	JNE         tap295
+	JMP         summed287
 
-skip267:
+skip294:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip270
+	JNE  skip297
 
-tap271:
+tap298:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step272:
+step299:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VFMADD231PD  64(R8)(AX*1), Z24, Z1
@@ -23924,14 +27481,14 @@ step272:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step272
+	JNE          step299
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap271
-	JMP          summed260
+	JNE          tap298
+	JMP          summed287
 
-skip270:
+skip297:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -23943,11 +27500,11 @@ skip270:
 	VMOVAPS      Z28, Z7
 	VMOVAPS      Z28, Z8
 
-tap273:
+tap300:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step274:
+step301:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -23987,26 +27544,44 @@ step274:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step274
+	JNE       step301
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap273
+	JNE       tap300
 
-summed260:
+summed287:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished302
 
-next276:
-	CMPQ      DX, 24(SP)
-	JEQ       finished275
+next303:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip304
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	VMAXPD       Z8, Z28, Z8
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next303
+	JMP          finished302
+
+skip304:
+	CMPQ      CX, $const_Add
+	JNE       skip305
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip277
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -24023,49 +27598,63 @@ next276:
 	VADDPD    64(AX), Z7, Z7
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z8, Z8
-	JMP       next276
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next303
+	JMP       finished302
 
-skip277:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip278
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z3, Z28, Z3
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	VMAXPD       Z8, Z28, Z8
-	JMP          next276
+skip305:
+	CMPQ        CX, $const_Affine
+	JNE         skip306
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z6
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z7
+	VMOVUPD.Z   128(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   128(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z5
+	VFMADD213PD Z28, Z24, Z8
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next303
+	JMP         finished302
 
-skip278:
+skip306:
 	CMPQ         CX, $const_AtMost
-	JNE          skip279
+	JNE          skip307
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z3, Z28, Z3
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
 	VMINPD       Z8, Z28, Z8
-	JMP          next276
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next303
+	JMP          finished302
 
-skip279:
+skip307:
 	CMPQ      CX, $const_Mul
-	JNE       skip280
+	JNE       skip308
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -24082,49 +27671,70 @@ skip279:
 	VMULPD    64(AX), Z7, Z7
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z8, Z8
-	JMP       next276
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next303
+	JMP       finished302
 
-skip280:
+skip308:
 	CMPQ         CX, $const_Shift
-	JNE          skip281
+	JNE          skip309
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z3, Z28, Z3
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
+	VADDPD       Z28, Z3, Z3
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
-	VADDPD       Z8, Z28, Z8
-	JMP          next276
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
+	VADDPD       Z28, Z8, Z8
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next303
+	JMP          finished302
 
-skip281:
+skip309:
 	CMPQ         CX, $const_Scale
-	JNE          skip282
+	JNE          skip310
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z3, Z28, Z3
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
+	VMULPD       Z28, Z3, Z3
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
-	VMULPD       Z8, Z28, Z8
-	JMP          next276
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
+	VMULPD       Z28, Z8, Z8
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next303
+	JMP          finished302
 
-skip282:
+skip310:
 	CMPQ         CX, $const_Divide
-	JNE          skip283
+	JNE          skip311
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -24139,11 +27749,18 @@ skip282:
 	VDIVPD       Z28, Z6, Z6
 	VDIVPD       Z28, Z7, Z7
 	VDIVPD       Z28, Z8, Z8
-	JMP          next276
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next303
+	JMP          finished302
 
-skip283:
+skip311:
 	CMPQ      CX, $const_Div
-	JNE       skip284
+	JNE       skip312
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -24160,9 +27777,18 @@ skip283:
 	VDIVPD    64(AX), Z7, Z7
 	VMOVUPD.Z 128(AX), K1, Z28
 	VDIVPD    Z28, Z8, Z8
-	JMP       next276
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next303
+	JMP       finished302
 
-skip284:
+skip312:
+	CMPQ      CX, $const_Max
+	JNE       skip313
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -24203,9 +27829,13 @@ skip284:
 	VMAXPD    Z8, Z28, Z8
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z8
-	JMP       next276
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next303
+	JMP       finished302
 
-finished275:
+skip313:
+finished302:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -24225,31 +27855,31 @@ finished275:
 	VMOVUPD Z7, 64(AX)
 	VMOVUPD Z8, K1, 128(AX)
 	ADDQ    $3, (SP)
-	JMP     rows172
+	JMP     rows190
 
-fewer257:
+fewer284:
 	CMPQ CX, $2
-	JLT  fewer285
+	JLT  fewer315
 
 	// 2 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided286
+	JEQ  strided316
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found287
+	JMP  found317
 
-strided286:
+strided316:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found287:
+found317:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -24259,17 +27889,17 @@ found287:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed288
+	JEQ    summed318
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip289
+	JNE    skip319
 	CMPQ   32(SP), $8
-	JNE    skip290
+	JNE    skip320
 
-tap291:
+tap321:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step292:
+step322:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -24286,19 +27916,19 @@ step292:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step292
+	JNE          step322
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap291
-	JMP          summed288
+	JNE          tap321
+	JMP          summed318
 
-skip290:
-tap293:
+skip320:
+tap323:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step294:
+step324:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -24315,22 +27945,22 @@ step294:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step294
+	JNE          step324
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap293
-	JMP          summed288
+	JNE          tap323
+	JMP          summed318
 
-skip289:
+skip319:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip295
+	JNE  skip325
 
-tap296:
+tap326:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step297:
+step327:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -24345,22 +27975,22 @@ step297:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step297
+	JNE         step327
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap296
-	JMP         summed288
+	JNE         tap326
+	JMP         summed318
 
-skip295:
+skip325:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip298
+	JNE  skip328
 
-tap299:
+tap329:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step300:
+step330:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VFMADD231PD  64(R8)(AX*1), Z24, Z1
@@ -24373,14 +28003,14 @@ step300:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step300
+	JNE          step330
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap299
-	JMP          summed288
+	JNE          tap329
+	JMP          summed318
 
-skip298:
+skip328:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -24389,11 +28019,11 @@ skip298:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap301:
+tap331:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step302:
+step332:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -24421,26 +28051,41 @@ step302:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step302
+	JNE       step332
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap301
+	JNE       tap331
 
-summed288:
+summed318:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished333
 
-next304:
-	CMPQ      DX, 24(SP)
-	JEQ       finished303
+next334:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip335
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next334
+	JMP          finished333
+
+skip335:
+	CMPQ      CX, $const_Add
+	JNE       skip336
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip305
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -24452,39 +28097,57 @@ next304:
 	VADDPD    64(AX), Z4, Z4
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z5, Z5
-	JMP       next304
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next334
+	JMP       finished333
 
-skip305:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip306
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z3, Z28, Z3
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	JMP          next304
+skip336:
+	CMPQ        CX, $const_Affine
+	JNE         skip337
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z3
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z4
+	VMOVUPD.Z   128(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   128(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z5
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next334
+	JMP         finished333
 
-skip306:
+skip337:
 	CMPQ         CX, $const_AtMost
-	JNE          skip307
+	JNE          skip338
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z3, Z28, Z3
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
-	JMP          next304
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next334
+	JMP          finished333
 
-skip307:
+skip338:
 	CMPQ      CX, $const_Mul
-	JNE       skip308
+	JNE       skip339
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -24496,39 +28159,60 @@ skip307:
 	VMULPD    64(AX), Z4, Z4
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z5, Z5
-	JMP       next304
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next334
+	JMP       finished333
 
-skip308:
+skip339:
 	CMPQ         CX, $const_Shift
-	JNE          skip309
+	JNE          skip340
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z3, Z28, Z3
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
-	JMP          next304
+	VADDPD       Z28, Z3, Z3
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next334
+	JMP          finished333
 
-skip309:
+skip340:
 	CMPQ         CX, $const_Scale
-	JNE          skip310
+	JNE          skip341
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z3, Z28, Z3
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
-	JMP          next304
+	VMULPD       Z28, Z3, Z3
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next334
+	JMP          finished333
 
-skip310:
+skip341:
 	CMPQ         CX, $const_Divide
-	JNE          skip311
+	JNE          skip342
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -24538,11 +28222,18 @@ skip310:
 	VDIVPD       Z28, Z3, Z3
 	VDIVPD       Z28, Z4, Z4
 	VDIVPD       Z28, Z5, Z5
-	JMP          next304
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next334
+	JMP          finished333
 
-skip311:
+skip342:
 	CMPQ      CX, $const_Div
-	JNE       skip312
+	JNE       skip343
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -24554,9 +28245,18 @@ skip311:
 	VDIVPD    64(AX), Z4, Z4
 	VMOVUPD.Z 128(AX), K1, Z28
 	VDIVPD    Z28, Z5, Z5
-	JMP       next304
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next334
+	JMP       finished333
 
-skip312:
+skip343:
+	CMPQ      CX, $const_Max
+	JNE       skip344
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -24584,9 +28284,13 @@ skip312:
 	VMAXPD    Z5, Z28, Z5
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z5
-	JMP       next304
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next334
+	JMP       finished333
 
-finished303:
+skip344:
+finished333:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -24602,45 +28306,45 @@ finished303:
 	VMOVUPD Z4, 64(AX)
 	VMOVUPD Z5, K1, 128(AX)
 	ADDQ    $2, (SP)
-	JMP     rows172
+	JMP     rows190
 
-fewer285:
+fewer315:
 	CMPQ CX, $1
-	JLT  fewer313
+	JLT  fewer346
 
 	// 1 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided314
+	JEQ  strided347
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found315
+	JMP  found348
 
-strided314:
+strided347:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found315:
+found348:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed316
+	JEQ    summed349
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip317
+	JNE    skip350
 	CMPQ   32(SP), $8
-	JNE    skip318
+	JNE    skip351
 
-tap319:
+tap352:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step320:
+step353:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -24653,19 +28357,19 @@ step320:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step320
+	JNE          step353
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap319
-	JMP          summed316
+	JNE          tap352
+	JMP          summed349
 
-skip318:
-tap321:
+skip351:
+tap354:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step322:
+step355:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -24678,22 +28382,22 @@ step322:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step322
+	JNE          step355
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap321
-	JMP          summed316
+	JNE          tap354
+	JMP          summed349
 
-skip317:
+skip350:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip323
+	JNE  skip356
 
-tap324:
+tap357:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step325:
+step358:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -24704,22 +28408,22 @@ step325:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step325
+	JNE         step358
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap324
-	JMP         summed316
+	JNE         tap357
+	JMP         summed349
 
-skip323:
+skip356:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip326
+	JNE  skip359
 
-tap327:
+tap360:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step328:
+step361:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VFMADD231PD  64(R8)(AX*1), Z24, Z1
@@ -24728,24 +28432,24 @@ step328:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step328
+	JNE          step361
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap327
-	JMP          summed316
+	JNE          tap360
+	JMP          summed349
 
-skip326:
+skip359:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap329:
+tap362:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step330:
+step363:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -24761,102 +28465,173 @@ step330:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step330
+	JNE       step363
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap329
+	JNE       tap362
 
-summed316:
+summed349:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished364
 
-next332:
-	CMPQ      DX, 24(SP)
-	JEQ       finished331
+next365:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip366
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next365
+	JMP          finished364
+
+skip366:
+	CMPQ      CX, $const_Add
+	JNE       skip367
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip333
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
 	VADDPD    64(AX), Z1, Z1
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z2, Z2
-	JMP       next332
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next365
+	JMP       finished364
 
-skip333:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip334
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	VMAXPD       Z2, Z28, Z2
-	JMP          next332
+skip367:
+	CMPQ        CX, $const_Affine
+	JNE         skip368
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VMOVUPD     64(AX)(CX*8), Z24
+	VMOVUPD     64(BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z1
+	VMOVUPD.Z   128(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   128(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z2
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next365
+	JMP         finished364
 
-skip334:
+skip368:
 	CMPQ         CX, $const_AtMost
-	JNE          skip335
+	JNE          skip369
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
-	JMP          next332
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next365
+	JMP          finished364
 
-skip335:
+skip369:
 	CMPQ      CX, $const_Mul
-	JNE       skip336
+	JNE       skip370
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
 	VMULPD    64(AX), Z1, Z1
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z2, Z2
-	JMP       next332
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next365
+	JMP       finished364
 
-skip336:
+skip370:
 	CMPQ         CX, $const_Shift
-	JNE          skip337
+	JNE          skip371
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	VADDPD       Z2, Z28, Z2
-	JMP          next332
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	VADDPD       Z28, Z2, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next365
+	JMP          finished364
 
-skip337:
+skip371:
 	CMPQ         CX, $const_Scale
-	JNE          skip338
+	JNE          skip372
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	VMULPD       Z2, Z28, Z2
-	JMP          next332
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	VMULPD       Z28, Z2, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next365
+	JMP          finished364
 
-skip338:
+skip372:
 	CMPQ         CX, $const_Divide
-	JNE          skip339
+	JNE          skip373
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
 	VDIVPD       Z28, Z2, Z2
-	JMP          next332
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next365
+	JMP          finished364
 
-skip339:
+skip373:
 	CMPQ      CX, $const_Div
-	JNE       skip340
+	JNE       skip374
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
 	VDIVPD    64(AX), Z1, Z1
 	VMOVUPD.Z 128(AX), K1, Z28
 	VDIVPD    Z28, Z2, Z2
-	JMP       next332
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next365
+	JMP       finished364
 
-skip340:
+skip374:
+	CMPQ      CX, $const_Max
+	JNE       skip375
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -24871,9 +28646,13 @@ skip340:
 	VMAXPD    Z2, Z28, Z2
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z2
-	JMP       next332
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next365
+	JMP       finished364
 
-finished331:
+skip375:
+finished364:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -24885,29 +28664,29 @@ finished331:
 	VMOVUPD Z1, 64(AX)
 	VMOVUPD Z2, K1, 128(AX)
 	ADDQ    $1, (SP)
-	JMP     rows172
+	JMP     rows190
 
-fewer313:
+fewer346:
 	VZEROUPPER
 	RET
 
-skip171:
+skip189:
 	CMPQ CX, $1
-	JNE  skip341
+	JNE  skip377
 
-rows342:
+rows378:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer343
+	JLT  fewer379
 	CMPQ CX, $7
-	JEQ  fewer343
+	JEQ  fewer379
 
 	// 6 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided344
+	JEQ  strided380
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -24921,9 +28700,9 @@ rows342:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found345
+	JMP  found381
 
-strided344:
+strided380:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -24933,7 +28712,7 @@ strided344:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found345:
+found381:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -24949,17 +28728,17 @@ found345:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed346
+	JEQ    summed382
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip347
+	JNE    skip383
 	CMPQ   32(SP), $8
-	JNE    skip348
+	JNE    skip384
 
-tap349:
+tap385:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step350:
+step386:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -24985,19 +28764,19 @@ step350:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step350
+	JNE          step386
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap349
-	JMP          summed346
+	JNE          tap385
+	JMP          summed382
 
-skip348:
-tap351:
+skip384:
+tap387:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step352:
+step388:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -25023,22 +28802,22 @@ step352:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step352
+	JNE          step388
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap351
-	JMP          summed346
+	JNE          tap387
+	JMP          summed382
 
-skip347:
+skip383:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip353
+	JNE  skip389
 
-tap354:
+tap390:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step355:
+step391:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -25062,22 +28841,22 @@ step355:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step355
+	JNE         step391
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap354
-	JMP         summed346
+	JNE         tap390
+	JMP         summed382
 
-skip353:
+skip389:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip356
+	JNE  skip392
 
-tap357:
+tap393:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step358:
+step394:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
@@ -25100,14 +28879,14 @@ step358:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step358
+	JNE          step394
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap357
-	JMP          summed346
+	JNE          tap393
+	JMP          summed382
 
-skip356:
+skip392:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -25122,11 +28901,11 @@ skip356:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap359:
+tap395:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step360:
+step396:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -25178,26 +28957,47 @@ step360:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step360
+	JNE       step396
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap359
+	JNE       tap395
 
-summed346:
+summed382:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished397
 
-next362:
-	CMPQ      DX, 24(SP)
-	JEQ       finished361
+next398:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip399
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	VMAXPD       Z8, Z28, Z8
+	VMAXPD       Z9, Z28, Z9
+	VMAXPD       Z10, Z28, Z10
+	VMAXPD       Z11, Z28, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next398
+	JMP          finished397
+
+skip399:
+	CMPQ      CX, $const_Add
+	JNE       skip400
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip363
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -25223,67 +29023,67 @@ next362:
 	VADDPD    (AX), Z10, Z10
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z11, Z11
-	JMP       next362
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next398
+	JMP       finished397
 
-skip363:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip364
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z2, Z28, Z2
-	VMAXPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z8, Z28, Z8
-	VMAXPD       Z9, Z28, Z9
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z10, Z28, Z10
-	VMAXPD       Z11, Z28, Z11
-	JMP          next362
+skip400:
+	CMPQ        CX, $const_Affine
+	JNE         skip401
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z6
+	VFMADD213PD Z28, Z24, Z8
+	VFMADD213PD Z28, Z24, Z10
+	VMOVUPD.Z   64(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   64(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z5
+	VFMADD213PD Z28, Z24, Z7
+	VFMADD213PD Z28, Z24, Z9
+	VFMADD213PD Z28, Z24, Z11
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next398
+	JMP         finished397
 
-skip364:
+skip401:
 	CMPQ         CX, $const_AtMost
-	JNE          skip365
+	JNE          skip402
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z8, Z28, Z8
 	VMINPD       Z9, Z28, Z9
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z10, Z28, Z10
 	VMINPD       Z11, Z28, Z11
-	JMP          next362
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next398
+	JMP          finished397
 
-skip365:
+skip402:
 	CMPQ      CX, $const_Mul
-	JNE       skip366
+	JNE       skip403
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -25309,67 +29109,88 @@ skip365:
 	VMULPD    (AX), Z10, Z10
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z11, Z11
-	JMP       next362
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next398
+	JMP       finished397
 
-skip366:
+skip403:
 	CMPQ         CX, $const_Shift
-	JNE          skip367
+	JNE          skip404
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z2, Z28, Z2
-	VADDPD       Z3, Z28, Z3
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z8, Z28, Z8
-	VADDPD       Z9, Z28, Z9
+	VADDPD       Z28, Z8, Z8
+	VADDPD       Z28, Z9, Z9
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z10, Z28, Z10
-	VADDPD       Z11, Z28, Z11
-	JMP          next362
+	VADDPD       Z28, Z10, Z10
+	VADDPD       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next398
+	JMP          finished397
 
-skip367:
+skip404:
 	CMPQ         CX, $const_Scale
-	JNE          skip368
+	JNE          skip405
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z2, Z28, Z2
-	VMULPD       Z3, Z28, Z3
+	VMULPD       Z28, Z2, Z2
+	VMULPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z8, Z28, Z8
-	VMULPD       Z9, Z28, Z9
+	VMULPD       Z28, Z8, Z8
+	VMULPD       Z28, Z9, Z9
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z10, Z28, Z10
-	VMULPD       Z11, Z28, Z11
-	JMP          next362
+	VMULPD       Z28, Z10, Z10
+	VMULPD       Z28, Z11, Z11
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next398
+	JMP          finished397
 
-skip368:
+skip405:
 	CMPQ         CX, $const_Divide
-	JNE          skip369
+	JNE          skip406
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -25393,11 +29214,18 @@ skip368:
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z10, Z10
 	VDIVPD       Z28, Z11, Z11
-	JMP          next362
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next398
+	JMP          finished397
 
-skip369:
+skip406:
 	CMPQ      CX, $const_Div
-	JNE       skip370
+	JNE       skip407
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -25423,9 +29251,18 @@ skip369:
 	VDIVPD    (AX), Z10, Z10
 	VMOVUPD.Z 64(AX), K1, Z28
 	VDIVPD    Z28, Z11, Z11
-	JMP       next362
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next398
+	JMP       finished397
 
-skip370:
+skip407:
+	CMPQ      CX, $const_Max
+	JNE       skip408
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -25481,9 +29318,13 @@ skip370:
 	VMAXPD    Z11, Z28, Z11
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z11
-	JMP       next362
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next398
+	JMP       finished397
 
-finished361:
+skip408:
+finished397:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -25509,17 +29350,17 @@ finished361:
 	VMOVUPD Z10, (AX)
 	VMOVUPD Z11, K1, 64(AX)
 	ADDQ    $6, (SP)
-	JMP     rows342
+	JMP     rows378
 
-fewer343:
+fewer379:
 	CMPQ CX, $5
-	JLT  fewer371
+	JLT  fewer410
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided372
+	JEQ  strided411
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -25531,9 +29372,9 @@ fewer343:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found373
+	JMP  found412
 
-strided372:
+strided411:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -25542,7 +29383,7 @@ strided372:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found373:
+found412:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -25556,17 +29397,17 @@ found373:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed374
+	JEQ    summed413
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip375
+	JNE    skip414
 	CMPQ   32(SP), $8
-	JNE    skip376
+	JNE    skip415
 
-tap377:
+tap416:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step378:
+step417:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -25589,19 +29430,19 @@ step378:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step378
+	JNE          step417
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap377
-	JMP          summed374
+	JNE          tap416
+	JMP          summed413
 
-skip376:
-tap379:
+skip415:
+tap418:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step380:
+step419:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -25624,22 +29465,22 @@ step380:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step380
+	JNE          step419
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap379
-	JMP          summed374
+	JNE          tap418
+	JMP          summed413
 
-skip375:
+skip414:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip381
+	JNE  skip420
 
-tap382:
+tap421:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step383:
+step422:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -25660,22 +29501,22 @@ step383:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step383
+	JNE         step422
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap382
-	JMP         summed374
+	JNE         tap421
+	JMP         summed413
 
-skip381:
+skip420:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip384
+	JNE  skip423
 
-tap385:
+tap424:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step386:
+step425:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
@@ -25695,14 +29536,14 @@ step386:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step386
+	JNE          step425
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap385
-	JMP          summed374
+	JNE          tap424
+	JMP          summed413
 
-skip384:
+skip423:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -25715,11 +29556,11 @@ skip384:
 	VMOVAPS      Z28, Z8
 	VMOVAPS      Z28, Z9
 
-tap387:
+tap426:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step388:
+step427:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -25763,26 +29604,45 @@ step388:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step388
+	JNE       step427
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap387
+	JNE       tap426
 
-summed374:
+summed413:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished428
 
-next390:
-	CMPQ      DX, 24(SP)
-	JEQ       finished389
+next429:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip430
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	VMAXPD       Z8, Z28, Z8
+	VMAXPD       Z9, Z28, Z9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next429
+	JMP          finished428
+
+skip430:
+	CMPQ      CX, $const_Add
+	JNE       skip431
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip391
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -25804,59 +29664,63 @@ next390:
 	VADDPD    (AX), Z8, Z8
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z9, Z9
-	JMP       next390
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next429
+	JMP       finished428
 
-skip391:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip392
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z2, Z28, Z2
-	VMAXPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z8, Z28, Z8
-	VMAXPD       Z9, Z28, Z9
-	JMP          next390
+skip431:
+	CMPQ        CX, $const_Affine
+	JNE         skip432
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z6
+	VFMADD213PD Z28, Z24, Z8
+	VMOVUPD.Z   64(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   64(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z5
+	VFMADD213PD Z28, Z24, Z7
+	VFMADD213PD Z28, Z24, Z9
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next429
+	JMP         finished428
 
-skip392:
+skip432:
 	CMPQ         CX, $const_AtMost
-	JNE          skip393
+	JNE          skip433
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z8, Z28, Z8
 	VMINPD       Z9, Z28, Z9
-	JMP          next390
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next429
+	JMP          finished428
 
-skip393:
+skip433:
 	CMPQ      CX, $const_Mul
-	JNE       skip394
+	JNE       skip434
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -25878,59 +29742,80 @@ skip393:
 	VMULPD    (AX), Z8, Z8
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z9, Z9
-	JMP       next390
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next429
+	JMP       finished428
 
-skip394:
+skip434:
 	CMPQ         CX, $const_Shift
-	JNE          skip395
+	JNE          skip435
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z2, Z28, Z2
-	VADDPD       Z3, Z28, Z3
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z8, Z28, Z8
-	VADDPD       Z9, Z28, Z9
-	JMP          next390
+	VADDPD       Z28, Z8, Z8
+	VADDPD       Z28, Z9, Z9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next429
+	JMP          finished428
 
-skip395:
+skip435:
 	CMPQ         CX, $const_Scale
-	JNE          skip396
+	JNE          skip436
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z2, Z28, Z2
-	VMULPD       Z3, Z28, Z3
+	VMULPD       Z28, Z2, Z2
+	VMULPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z8, Z28, Z8
-	VMULPD       Z9, Z28, Z9
-	JMP          next390
+	VMULPD       Z28, Z8, Z8
+	VMULPD       Z28, Z9, Z9
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next429
+	JMP          finished428
 
-skip396:
+skip436:
 	CMPQ         CX, $const_Divide
-	JNE          skip397
+	JNE          skip437
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -25950,11 +29835,18 @@ skip396:
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z8, Z8
 	VDIVPD       Z28, Z9, Z9
-	JMP          next390
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next429
+	JMP          finished428
 
-skip397:
+skip437:
 	CMPQ      CX, $const_Div
-	JNE       skip398
+	JNE       skip438
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -25976,9 +29868,18 @@ skip397:
 	VDIVPD    (AX), Z8, Z8
 	VMOVUPD.Z 64(AX), K1, Z28
 	VDIVPD    Z28, Z9, Z9
-	JMP       next390
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next429
+	JMP       finished428
 
-skip398:
+skip438:
+	CMPQ      CX, $const_Max
+	JNE       skip439
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -26025,9 +29926,13 @@ skip398:
 	VMAXPD    Z9, Z28, Z9
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z9
-	JMP       next390
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next429
+	JMP       finished428
 
-finished389:
+skip439:
+finished428:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -26050,17 +29955,17 @@ finished389:
 	VMOVUPD Z8, (AX)
 	VMOVUPD Z9, K1, 64(AX)
 	ADDQ    $5, (SP)
-	JMP     rows342
+	JMP     rows378
 
-fewer371:
+fewer410:
 	CMPQ CX, $4
-	JLT  fewer399
+	JLT  fewer441
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided400
+	JEQ  strided442
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -26070,9 +29975,9 @@ fewer371:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found401
+	JMP  found443
 
-strided400:
+strided442:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -26080,7 +29985,7 @@ strided400:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found401:
+found443:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -26092,17 +29997,17 @@ found401:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed402
+	JEQ    summed444
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip403
+	JNE    skip445
 	CMPQ   32(SP), $8
-	JNE    skip404
+	JNE    skip446
 
-tap405:
+tap447:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step406:
+step448:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -26122,19 +30027,19 @@ step406:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step406
+	JNE          step448
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap405
-	JMP          summed402
+	JNE          tap447
+	JMP          summed444
 
-skip404:
-tap407:
+skip446:
+tap449:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step408:
+step450:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -26154,22 +30059,22 @@ step408:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step408
+	JNE          step450
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap407
-	JMP          summed402
+	JNE          tap449
+	JMP          summed444
 
-skip403:
+skip445:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip409
+	JNE  skip451
 
-tap410:
+tap452:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step411:
+step453:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -26187,22 +30092,22 @@ step411:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step411
+	JNE         step453
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap410
-	JMP         summed402
+	JNE         tap452
+	JMP         summed444
 
-skip409:
+skip451:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip412
+	JNE  skip454
 
-tap413:
+tap455:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step414:
+step456:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
@@ -26219,14 +30124,14 @@ step414:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step414
+	JNE          step456
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap413
-	JMP          summed402
+	JNE          tap455
+	JMP          summed444
 
-skip412:
+skip454:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -26237,11 +30142,11 @@ skip412:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap415:
+tap457:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step416:
+step458:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -26277,26 +30182,43 @@ step416:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step416
+	JNE       step458
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap415
+	JNE       tap457
 
-summed402:
+summed444:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished459
 
-next418:
-	CMPQ      DX, 24(SP)
-	JEQ       finished417
+next460:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip461
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	VMAXPD       Z6, Z28, Z6
+	VMAXPD       Z7, Z28, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next460
+	JMP          finished459
+
+skip461:
+	CMPQ      CX, $const_Add
+	JNE       skip462
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip419
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -26314,51 +30236,59 @@ next418:
 	VADDPD    (AX), Z6, Z6
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z7, Z7
-	JMP       next418
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next460
+	JMP       finished459
 
-skip419:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip420
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z2, Z28, Z2
-	VMAXPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z6, Z28, Z6
-	VMAXPD       Z7, Z28, Z7
-	JMP          next418
+skip462:
+	CMPQ        CX, $const_Affine
+	JNE         skip463
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z6
+	VMOVUPD.Z   64(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   64(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z5
+	VFMADD213PD Z28, Z24, Z7
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next460
+	JMP         finished459
 
-skip420:
+skip463:
 	CMPQ         CX, $const_AtMost
-	JNE          skip421
+	JNE          skip464
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
-	JMP          next418
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next460
+	JMP          finished459
 
-skip421:
+skip464:
 	CMPQ      CX, $const_Mul
-	JNE       skip422
+	JNE       skip465
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -26376,51 +30306,72 @@ skip421:
 	VMULPD    (AX), Z6, Z6
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z7, Z7
-	JMP       next418
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next460
+	JMP       finished459
 
-skip422:
+skip465:
 	CMPQ         CX, $const_Shift
-	JNE          skip423
+	JNE          skip466
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z2, Z28, Z2
-	VADDPD       Z3, Z28, Z3
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z6, Z28, Z6
-	VADDPD       Z7, Z28, Z7
-	JMP          next418
+	VADDPD       Z28, Z6, Z6
+	VADDPD       Z28, Z7, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next460
+	JMP          finished459
 
-skip423:
+skip466:
 	CMPQ         CX, $const_Scale
-	JNE          skip424
+	JNE          skip467
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z2, Z28, Z2
-	VMULPD       Z3, Z28, Z3
+	VMULPD       Z28, Z2, Z2
+	VMULPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z6, Z28, Z6
-	VMULPD       Z7, Z28, Z7
-	JMP          next418
+	VMULPD       Z28, Z6, Z6
+	VMULPD       Z28, Z7, Z7
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next460
+	JMP          finished459
 
-skip424:
+skip467:
 	CMPQ         CX, $const_Divide
-	JNE          skip425
+	JNE          skip468
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -26436,11 +30387,18 @@ skip424:
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z6, Z6
 	VDIVPD       Z28, Z7, Z7
-	JMP          next418
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next460
+	JMP          finished459
 
-skip425:
+skip468:
 	CMPQ      CX, $const_Div
-	JNE       skip426
+	JNE       skip469
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -26458,9 +30416,18 @@ skip425:
 	VDIVPD    (AX), Z6, Z6
 	VMOVUPD.Z 64(AX), K1, Z28
 	VDIVPD    Z28, Z7, Z7
-	JMP       next418
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next460
+	JMP       finished459
 
-skip426:
+skip469:
+	CMPQ      CX, $const_Max
+	JNE       skip470
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -26498,9 +30465,13 @@ skip426:
 	VMAXPD    Z7, Z28, Z7
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z7
-	JMP       next418
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next460
+	JMP       finished459
 
-finished417:
+skip470:
+finished459:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -26520,17 +30491,17 @@ finished417:
 	VMOVUPD Z6, (AX)
 	VMOVUPD Z7, K1, 64(AX)
 	ADDQ    $4, (SP)
-	JMP     rows342
+	JMP     rows378
 
-fewer399:
+fewer441:
 	CMPQ CX, $3
-	JLT  fewer427
+	JLT  fewer472
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided428
+	JEQ  strided473
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -26538,16 +30509,16 @@ fewer399:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found429
+	JMP  found474
 
-strided428:
+strided473:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found429:
+found474:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -26557,17 +30528,17 @@ found429:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed430
+	JEQ    summed475
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip431
+	JNE    skip476
 	CMPQ   32(SP), $8
-	JNE    skip432
+	JNE    skip477
 
-tap433:
+tap478:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step434:
+step479:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -26584,19 +30555,19 @@ step434:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step434
+	JNE          step479
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap433
-	JMP          summed430
+	JNE          tap478
+	JMP          summed475
 
-skip432:
-tap435:
+skip477:
+tap480:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step436:
+step481:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -26613,22 +30584,22 @@ step436:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step436
+	JNE          step481
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap435
-	JMP          summed430
+	JNE          tap480
+	JMP          summed475
 
-skip431:
+skip476:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip437
+	JNE  skip482
 
-tap438:
+tap483:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step439:
+step484:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -26643,22 +30614,22 @@ step439:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step439
+	JNE         step484
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap438
-	JMP         summed430
+	JNE         tap483
+	JMP         summed475
 
-skip437:
+skip482:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip440
+	JNE  skip485
 
-tap441:
+tap486:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step442:
+step487:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
@@ -26672,14 +30643,14 @@ step442:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step442
+	JNE          step487
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap441
-	JMP          summed430
+	JNE          tap486
+	JMP          summed475
 
-skip440:
+skip485:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -26688,11 +30659,11 @@ skip440:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap443:
+tap488:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step444:
+step489:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -26720,26 +30691,41 @@ step444:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step444
+	JNE       step489
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap443
+	JNE       tap488
 
-summed430:
+summed475:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished490
 
-next446:
-	CMPQ      DX, 24(SP)
-	JEQ       finished445
+next491:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip492
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next491
+	JMP          finished490
+
+skip492:
+	CMPQ      CX, $const_Add
+	JNE       skip493
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip447
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -26753,43 +30739,55 @@ next446:
 	VADDPD    (AX), Z4, Z4
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z5, Z5
-	JMP       next446
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next491
+	JMP       finished490
 
-skip447:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip448
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z2, Z28, Z2
-	VMAXPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z4, Z28, Z4
-	VMAXPD       Z5, Z28, Z5
-	JMP          next446
+skip493:
+	CMPQ        CX, $const_Affine
+	JNE         skip494
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z4
+	VMOVUPD.Z   64(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   64(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z5
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next491
+	JMP         finished490
 
-skip448:
+skip494:
 	CMPQ         CX, $const_AtMost
-	JNE          skip449
+	JNE          skip495
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
-	JMP          next446
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next491
+	JMP          finished490
 
-skip449:
+skip495:
 	CMPQ      CX, $const_Mul
-	JNE       skip450
+	JNE       skip496
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -26803,43 +30801,64 @@ skip449:
 	VMULPD    (AX), Z4, Z4
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z5, Z5
-	JMP       next446
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next491
+	JMP       finished490
 
-skip450:
+skip496:
 	CMPQ         CX, $const_Shift
-	JNE          skip451
+	JNE          skip497
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z2, Z28, Z2
-	VADDPD       Z3, Z28, Z3
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z4, Z28, Z4
-	VADDPD       Z5, Z28, Z5
-	JMP          next446
+	VADDPD       Z28, Z4, Z4
+	VADDPD       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next491
+	JMP          finished490
 
-skip451:
+skip497:
 	CMPQ         CX, $const_Scale
-	JNE          skip452
+	JNE          skip498
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z2, Z28, Z2
-	VMULPD       Z3, Z28, Z3
+	VMULPD       Z28, Z2, Z2
+	VMULPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z4, Z28, Z4
-	VMULPD       Z5, Z28, Z5
-	JMP          next446
+	VMULPD       Z28, Z4, Z4
+	VMULPD       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next491
+	JMP          finished490
 
-skip452:
+skip498:
 	CMPQ         CX, $const_Divide
-	JNE          skip453
+	JNE          skip499
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -26851,11 +30870,18 @@ skip452:
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z4, Z4
 	VDIVPD       Z28, Z5, Z5
-	JMP          next446
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next491
+	JMP          finished490
 
-skip453:
+skip499:
 	CMPQ      CX, $const_Div
-	JNE       skip454
+	JNE       skip500
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -26869,9 +30895,18 @@ skip453:
 	VDIVPD    (AX), Z4, Z4
 	VMOVUPD.Z 64(AX), K1, Z28
 	VDIVPD    Z28, Z5, Z5
-	JMP       next446
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next491
+	JMP       finished490
 
-skip454:
+skip500:
+	CMPQ      CX, $const_Max
+	JNE       skip501
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -26900,9 +30935,13 @@ skip454:
 	VMAXPD    Z5, Z28, Z5
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z5
-	JMP       next446
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next491
+	JMP       finished490
 
-finished445:
+skip501:
+finished490:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -26919,31 +30958,31 @@ finished445:
 	VMOVUPD Z4, (AX)
 	VMOVUPD Z5, K1, 64(AX)
 	ADDQ    $3, (SP)
-	JMP     rows342
+	JMP     rows378
 
-fewer427:
+fewer472:
 	CMPQ CX, $2
-	JLT  fewer455
+	JLT  fewer503
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided456
+	JEQ  strided504
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found457
+	JMP  found505
 
-strided456:
+strided504:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found457:
+found505:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -26951,17 +30990,17 @@ found457:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed458
+	JEQ    summed506
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip459
+	JNE    skip507
 	CMPQ   32(SP), $8
-	JNE    skip460
+	JNE    skip508
 
-tap461:
+tap509:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step462:
+step510:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -26975,19 +31014,19 @@ step462:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step462
+	JNE          step510
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap461
-	JMP          summed458
+	JNE          tap509
+	JMP          summed506
 
-skip460:
-tap463:
+skip508:
+tap511:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step464:
+step512:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -27001,22 +31040,22 @@ step464:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step464
+	JNE          step512
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap463
-	JMP          summed458
+	JNE          tap511
+	JMP          summed506
 
-skip459:
+skip507:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip465
+	JNE  skip513
 
-tap466:
+tap514:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step467:
+step515:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -27028,22 +31067,22 @@ step467:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step467
+	JNE         step515
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap466
-	JMP         summed458
+	JNE         tap514
+	JMP         summed506
 
-skip465:
+skip513:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip468
+	JNE  skip516
 
-tap469:
+tap517:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step470:
+step518:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
@@ -27054,25 +31093,25 @@ step470:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step470
+	JNE          step518
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap469
-	JMP          summed458
+	JNE          tap517
+	JMP          summed506
 
-skip468:
+skip516:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap471:
+tap519:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step472:
+step520:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -27092,26 +31131,39 @@ step472:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step472
+	JNE       step520
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap471
+	JNE       tap519
 
-summed458:
+summed506:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished521
 
-next474:
-	CMPQ      DX, 24(SP)
-	JEQ       finished473
+next522:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip523
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next522
+	JMP          finished521
+
+skip523:
+	CMPQ      CX, $const_Add
+	JNE       skip524
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip475
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -27121,35 +31173,51 @@ next474:
 	VADDPD    (AX), Z2, Z2
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z3, Z3
-	JMP       next474
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next522
+	JMP       finished521
 
-skip475:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip476
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z2, Z28, Z2
-	VMAXPD       Z3, Z28, Z3
-	JMP          next474
+skip524:
+	CMPQ        CX, $const_Affine
+	JNE         skip525
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z2
+	VMOVUPD.Z   64(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   64(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z3
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next522
+	JMP         finished521
 
-skip476:
+skip525:
 	CMPQ         CX, $const_AtMost
-	JNE          skip477
+	JNE          skip526
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	JMP          next474
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next522
+	JMP          finished521
 
-skip477:
+skip526:
 	CMPQ      CX, $const_Mul
-	JNE       skip478
+	JNE       skip527
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -27159,35 +31227,56 @@ skip477:
 	VMULPD    (AX), Z2, Z2
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z3, Z3
-	JMP       next474
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next522
+	JMP       finished521
 
-skip478:
+skip527:
 	CMPQ         CX, $const_Shift
-	JNE          skip479
+	JNE          skip528
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z2, Z28, Z2
-	VADDPD       Z3, Z28, Z3
-	JMP          next474
+	VADDPD       Z28, Z2, Z2
+	VADDPD       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next522
+	JMP          finished521
 
-skip479:
+skip528:
 	CMPQ         CX, $const_Scale
-	JNE          skip480
+	JNE          skip529
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z2, Z28, Z2
-	VMULPD       Z3, Z28, Z3
-	JMP          next474
+	VMULPD       Z28, Z2, Z2
+	VMULPD       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next522
+	JMP          finished521
 
-skip480:
+skip529:
 	CMPQ         CX, $const_Divide
-	JNE          skip481
+	JNE          skip530
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -27195,11 +31284,18 @@ skip480:
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z2, Z2
 	VDIVPD       Z28, Z3, Z3
-	JMP          next474
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next522
+	JMP          finished521
 
-skip481:
+skip530:
 	CMPQ      CX, $const_Div
-	JNE       skip482
+	JNE       skip531
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
@@ -27209,9 +31305,18 @@ skip481:
 	VDIVPD    (AX), Z2, Z2
 	VMOVUPD.Z 64(AX), K1, Z28
 	VDIVPD    Z28, Z3, Z3
-	JMP       next474
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next522
+	JMP       finished521
 
-skip482:
+skip531:
+	CMPQ      CX, $const_Max
+	JNE       skip532
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -27231,9 +31336,13 @@ skip482:
 	VMAXPD    Z3, Z28, Z3
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z3
-	JMP       next474
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next522
+	JMP       finished521
 
-finished473:
+skip532:
+finished521:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -27247,44 +31356,44 @@ finished473:
 	VMOVUPD Z2, (AX)
 	VMOVUPD Z3, K1, 64(AX)
 	ADDQ    $2, (SP)
-	JMP     rows342
+	JMP     rows378
 
-fewer455:
+fewer503:
 	CMPQ CX, $1
-	JLT  fewer483
+	JLT  fewer534
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided484
+	JEQ  strided535
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found485
+	JMP  found536
 
-strided484:
+strided535:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found485:
+found536:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed486
+	JEQ    summed537
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip487
+	JNE    skip538
 	CMPQ   32(SP), $8
-	JNE    skip488
+	JNE    skip539
 
-tap489:
+tap540:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step490:
+step541:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -27295,19 +31404,19 @@ step490:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step490
+	JNE          step541
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap489
-	JMP          summed486
+	JNE          tap540
+	JMP          summed537
 
-skip488:
-tap491:
+skip539:
+tap542:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step492:
+step543:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -27318,22 +31427,22 @@ step492:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step492
+	JNE          step543
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap491
-	JMP          summed486
+	JNE          tap542
+	JMP          summed537
 
-skip487:
+skip538:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip493
+	JNE  skip544
 
-tap494:
+tap545:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step495:
+step546:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -27342,22 +31451,22 @@ step495:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step495
+	JNE         step546
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap494
-	JMP         summed486
+	JNE         tap545
+	JMP         summed537
 
-skip493:
+skip544:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip496
+	JNE  skip547
 
-tap497:
+tap548:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step498:
+step549:
 	VBROADCASTSD (BX), Z24
 	VFMADD231PD  (R8)(AX*1), Z24, Z0
 	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
@@ -27365,23 +31474,23 @@ step498:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step498
+	JNE          step549
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap497
-	JMP          summed486
+	JNE          tap548
+	JMP          summed537
 
-skip496:
+skip547:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap499:
+tap550:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step500:
+step551:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -27393,94 +31502,162 @@ step500:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step500
+	JNE       step551
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap499
+	JNE       tap550
 
-summed486:
+summed537:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished552
 
-next502:
-	CMPQ      DX, 24(SP)
-	JEQ       finished501
+next553:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip554
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next553
+	JMP          finished552
+
+skip554:
+	CMPQ      CX, $const_Add
+	JNE       skip555
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip503
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z1, Z1
-	JMP       next502
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next553
+	JMP       finished552
 
-skip503:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip504
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	VMAXPD       Z1, Z28, Z1
-	JMP          next502
+skip555:
+	CMPQ        CX, $const_Affine
+	JNE         skip556
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD     (AX)(CX*8), Z24
+	VMOVUPD     (BX)(CX*8), Z28
+	VFMADD213PD Z28, Z24, Z0
+	VMOVUPD.Z   64(AX)(CX*8), K1, Z24
+	VMOVUPD.Z   64(BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z1
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next553
+	JMP         finished552
 
-skip504:
+skip556:
 	CMPQ         CX, $const_AtMost
-	JNE          skip505
+	JNE          skip557
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
-	JMP          next502
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next553
+	JMP          finished552
 
-skip505:
+skip557:
 	CMPQ      CX, $const_Mul
-	JNE       skip506
+	JNE       skip558
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z1, Z1
-	JMP       next502
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next553
+	JMP       finished552
 
-skip506:
+skip558:
 	CMPQ         CX, $const_Shift
-	JNE          skip507
+	JNE          skip559
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	VADDPD       Z1, Z28, Z1
-	JMP          next502
+	VADDPD       Z28, Z0, Z0
+	VADDPD       Z28, Z1, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next553
+	JMP          finished552
 
-skip507:
+skip559:
 	CMPQ         CX, $const_Scale
-	JNE          skip508
+	JNE          skip560
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	VMULPD       Z1, Z28, Z1
-	JMP          next502
+	VMULPD       Z28, Z0, Z0
+	VMULPD       Z28, Z1, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next553
+	JMP          finished552
 
-skip508:
+skip560:
 	CMPQ         CX, $const_Divide
-	JNE          skip509
+	JNE          skip561
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
-	JMP          next502
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next553
+	JMP          finished552
 
-skip509:
+skip561:
 	CMPQ      CX, $const_Div
-	JNE       skip510
+	JNE       skip562
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VDIVPD    (AX), Z0, Z0
 	VMOVUPD.Z 64(AX), K1, Z28
 	VDIVPD    Z28, Z1, Z1
-	JMP       next502
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next553
+	JMP       finished552
 
-skip510:
+skip562:
+	CMPQ      CX, $const_Max
+	JNE       skip563
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -27491,9 +31668,13 @@ skip510:
 	VMAXPD    Z1, Z28, Z1
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z1
-	JMP       next502
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next553
+	JMP       finished552
 
-finished501:
+skip563:
+finished552:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -27504,29 +31685,29 @@ finished501:
 	VMOVUPD Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
 	ADDQ    $1, (SP)
-	JMP     rows342
+	JMP     rows378
 
-fewer483:
+fewer534:
 	VZEROUPPER
 	RET
 
-skip341:
+skip377:
 	CMPQ CX, $0
-	JNE  skip511
+	JNE  skip565
 
-rows512:
+rows566:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer513
+	JLT  fewer567
 	CMPQ CX, $7
-	JEQ  fewer513
+	JEQ  fewer567
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided514
+	JEQ  strided568
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -27540,9 +31721,9 @@ rows512:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found515
+	JMP  found569
 
-strided514:
+strided568:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -27552,7 +31733,7 @@ strided514:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found515:
+found569:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -27562,17 +31743,17 @@ found515:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed516
+	JEQ    summed570
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip517
+	JNE    skip571
 	CMPQ   32(SP), $8
-	JNE    skip518
+	JNE    skip572
 
-tap519:
+tap573:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step520:
+step574:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -27591,19 +31772,19 @@ step520:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step520
+	JNE          step574
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap519
-	JMP          summed516
+	JNE          tap573
+	JMP          summed570
 
-skip518:
-tap521:
+skip572:
+tap575:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step522:
+step576:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -27622,22 +31803,22 @@ step522:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step522
+	JNE          step576
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap521
-	JMP          summed516
+	JNE          tap575
+	JMP          summed570
 
-skip517:
+skip571:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip523
+	JNE  skip577
 
-tap524:
+tap578:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step525:
+step579:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
@@ -27654,22 +31835,22 @@ step525:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step525
+	JNE         step579
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap524
-	JMP         summed516
+	JNE         tap578
+	JMP         summed570
 
-skip523:
+skip577:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip526
+	JNE  skip580
 
-tap527:
+tap581:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step528:
+step582:
 	VBROADCASTSD (BX), Z24
 	VMOVUPD.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PD  Z28, Z24, Z0
@@ -27686,14 +31867,14 @@ step528:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step528
+	JNE          step582
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap527
-	JMP          summed516
+	JNE          tap581
+	JMP          summed570
 
-skip526:
+skip580:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -27702,11 +31883,11 @@ skip526:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap529:
+tap583:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step530:
+step584:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -27734,26 +31915,41 @@ step530:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step530
+	JNE       step584
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap529
+	JNE       tap583
 
-summed516:
+summed570:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished585
 
-next532:
-	CMPQ      DX, 24(SP)
-	JEQ       finished531
+next586:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip587
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	VMAXPD       Z5, Z28, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next586
+	JMP          finished585
+
+skip587:
+	CMPQ      CX, $const_Add
+	JNE       skip588
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip533
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -27773,55 +31969,53 @@ next532:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z5, Z5
-	JMP       next532
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next586
+	JMP       finished585
 
-skip533:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip534
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z4, Z28, Z4
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z5, Z28, Z5
-	JMP          next532
+skip588:
+	CMPQ        CX, $const_Affine
+	JNE         skip589
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD.Z   (AX)(CX*8), K1, Z24
+	VMOVUPD.Z   (BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z4
+	VFMADD213PD Z28, Z24, Z5
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next586
+	JMP         finished585
 
-skip534:
+skip589:
 	CMPQ         CX, $const_AtMost
-	JNE          skip535
+	JNE          skip590
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z5, Z28, Z5
-	JMP          next532
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next586
+	JMP          finished585
 
-skip535:
+skip590:
 	CMPQ      CX, $const_Mul
-	JNE       skip536
+	JNE       skip591
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -27841,55 +32035,76 @@ skip535:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z5, Z5
-	JMP       next532
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next586
+	JMP       finished585
 
-skip536:
+skip591:
 	CMPQ         CX, $const_Shift
-	JNE          skip537
+	JNE          skip592
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
+	VADDPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z1, Z28, Z1
+	VADDPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z2, Z28, Z2
+	VADDPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z3, Z28, Z3
+	VADDPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z4, Z28, Z4
+	VADDPD       Z28, Z4, Z4
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z5, Z28, Z5
-	JMP          next532
+	VADDPD       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next586
+	JMP          finished585
 
-skip537:
+skip592:
 	CMPQ         CX, $const_Scale
-	JNE          skip538
+	JNE          skip593
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
+	VMULPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z1, Z28, Z1
+	VMULPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z2, Z28, Z2
+	VMULPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z3, Z28, Z3
+	VMULPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z4, Z28, Z4
+	VMULPD       Z28, Z4, Z4
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z5, Z28, Z5
-	JMP          next532
+	VMULPD       Z28, Z5, Z5
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next586
+	JMP          finished585
 
-skip538:
+skip593:
 	CMPQ         CX, $const_Divide
-	JNE          skip539
+	JNE          skip594
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -27907,11 +32122,18 @@ skip538:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z5, Z5
-	JMP          next532
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next586
+	JMP          finished585
 
-skip539:
+skip594:
 	CMPQ      CX, $const_Div
-	JNE       skip540
+	JNE       skip595
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -27931,9 +32153,18 @@ skip539:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VDIVPD    Z28, Z5, Z5
-	JMP       next532
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next586
+	JMP       finished585
 
-skip540:
+skip595:
+	CMPQ      CX, $const_Max
+	JNE       skip596
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -27965,9 +32196,13 @@ skip540:
 	VMAXPD    Z5, Z28, Z5
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z5
-	JMP       next532
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next586
+	JMP       finished585
 
-finished531:
+skip596:
+finished585:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -27987,17 +32222,17 @@ finished531:
 	ADDQ    BX, AX
 	VMOVUPD Z5, K1, (AX)
 	ADDQ    $6, (SP)
-	JMP     rows512
+	JMP     rows566
 
-fewer513:
+fewer567:
 	CMPQ CX, $5
-	JLT  fewer541
+	JLT  fewer598
 
 	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided542
+	JEQ  strided599
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -28009,9 +32244,9 @@ fewer513:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found543
+	JMP  found600
 
-strided542:
+strided599:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -28020,7 +32255,7 @@ strided542:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found543:
+found600:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -28029,17 +32264,17 @@ found543:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed544
+	JEQ    summed601
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip545
+	JNE    skip602
 	CMPQ   32(SP), $8
-	JNE    skip546
+	JNE    skip603
 
-tap547:
+tap604:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step548:
+step605:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -28056,19 +32291,19 @@ step548:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step548
+	JNE          step605
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap547
-	JMP          summed544
+	JNE          tap604
+	JMP          summed601
 
-skip546:
-tap549:
+skip603:
+tap606:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step550:
+step607:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -28085,22 +32320,22 @@ step550:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step550
+	JNE          step607
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap549
-	JMP          summed544
+	JNE          tap606
+	JMP          summed601
 
-skip545:
+skip602:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip551
+	JNE  skip608
 
-tap552:
+tap609:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step553:
+step610:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
@@ -28115,22 +32350,22 @@ step553:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step553
+	JNE         step610
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap552
-	JMP         summed544
+	JNE         tap609
+	JMP         summed601
 
-skip551:
+skip608:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip554
+	JNE  skip611
 
-tap555:
+tap612:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step556:
+step613:
 	VBROADCASTSD (BX), Z24
 	VMOVUPD.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PD  Z28, Z24, Z0
@@ -28145,14 +32380,14 @@ step556:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step556
+	JNE          step613
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap555
-	JMP          summed544
+	JNE          tap612
+	JMP          summed601
 
-skip554:
+skip611:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -28160,11 +32395,11 @@ skip554:
 	VMOVAPS      Z28, Z3
 	VMOVAPS      Z28, Z4
 
-tap557:
+tap614:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step558:
+step615:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -28188,26 +32423,40 @@ step558:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step558
+	JNE       step615
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap557
+	JNE       tap614
 
-summed544:
+summed601:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished616
 
-next560:
-	CMPQ      DX, 24(SP)
-	JEQ       finished559
+next617:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip618
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	VMAXPD       Z4, Z28, Z4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next617
+	JMP          finished616
+
+skip618:
+	CMPQ      CX, $const_Add
+	JNE       skip619
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip561
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -28224,49 +32473,51 @@ next560:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z4, Z4
-	JMP       next560
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next617
+	JMP       finished616
 
-skip561:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip562
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z4, Z28, Z4
-	JMP          next560
+skip619:
+	CMPQ        CX, $const_Affine
+	JNE         skip620
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD.Z   (AX)(CX*8), K1, Z24
+	VMOVUPD.Z   (BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z3
+	VFMADD213PD Z28, Z24, Z4
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next617
+	JMP         finished616
 
-skip562:
+skip620:
 	CMPQ         CX, $const_AtMost
-	JNE          skip563
+	JNE          skip621
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z3, Z28, Z3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
-	JMP          next560
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next617
+	JMP          finished616
 
-skip563:
+skip621:
 	CMPQ      CX, $const_Mul
-	JNE       skip564
+	JNE       skip622
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -28283,49 +32534,70 @@ skip563:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z4, Z4
-	JMP       next560
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next617
+	JMP       finished616
 
-skip564:
+skip622:
 	CMPQ         CX, $const_Shift
-	JNE          skip565
+	JNE          skip623
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
+	VADDPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z1, Z28, Z1
+	VADDPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z2, Z28, Z2
+	VADDPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z3, Z28, Z3
+	VADDPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z4, Z28, Z4
-	JMP          next560
+	VADDPD       Z28, Z4, Z4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next617
+	JMP          finished616
 
-skip565:
+skip623:
 	CMPQ         CX, $const_Scale
-	JNE          skip566
+	JNE          skip624
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
+	VMULPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z1, Z28, Z1
+	VMULPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z2, Z28, Z2
+	VMULPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z3, Z28, Z3
+	VMULPD       Z28, Z3, Z3
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z4, Z28, Z4
-	JMP          next560
+	VMULPD       Z28, Z4, Z4
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next617
+	JMP          finished616
 
-skip566:
+skip624:
 	CMPQ         CX, $const_Divide
-	JNE          skip567
+	JNE          skip625
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -28340,11 +32612,18 @@ skip566:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z4, Z4
-	JMP          next560
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next617
+	JMP          finished616
 
-skip567:
+skip625:
 	CMPQ      CX, $const_Div
-	JNE       skip568
+	JNE       skip626
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -28361,9 +32640,18 @@ skip567:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VDIVPD    Z28, Z4, Z4
-	JMP       next560
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next617
+	JMP       finished616
 
-skip568:
+skip626:
+	CMPQ      CX, $const_Max
+	JNE       skip627
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -28390,9 +32678,13 @@ skip568:
 	VMAXPD    Z4, Z28, Z4
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z4
-	JMP       next560
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next617
+	JMP       finished616
 
-finished559:
+skip627:
+finished616:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -28410,17 +32702,17 @@ finished559:
 	ADDQ    BX, AX
 	VMOVUPD Z4, K1, (AX)
 	ADDQ    $5, (SP)
-	JMP     rows512
+	JMP     rows566
 
-fewer541:
+fewer598:
 	CMPQ CX, $4
-	JLT  fewer569
+	JLT  fewer629
 
 	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided570
+	JEQ  strided630
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -28430,9 +32722,9 @@ fewer541:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found571
+	JMP  found631
 
-strided570:
+strided630:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -28440,7 +32732,7 @@ strided570:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found571:
+found631:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -28448,17 +32740,17 @@ found571:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed572
+	JEQ    summed632
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip573
+	JNE    skip633
 	CMPQ   32(SP), $8
-	JNE    skip574
+	JNE    skip634
 
-tap575:
+tap635:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step576:
+step636:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -28473,19 +32765,19 @@ step576:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step576
+	JNE          step636
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap575
-	JMP          summed572
+	JNE          tap635
+	JMP          summed632
 
-skip574:
-tap577:
+skip634:
+tap637:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step578:
+step638:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -28500,22 +32792,22 @@ step578:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step578
+	JNE          step638
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap577
-	JMP          summed572
+	JNE          tap637
+	JMP          summed632
 
-skip573:
+skip633:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip579
+	JNE  skip639
 
-tap580:
+tap640:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step581:
+step641:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
@@ -28528,22 +32820,22 @@ step581:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step581
+	JNE         step641
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap580
-	JMP         summed572
+	JNE         tap640
+	JMP         summed632
 
-skip579:
+skip639:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip582
+	JNE  skip642
 
-tap583:
+tap643:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step584:
+step644:
 	VBROADCASTSD (BX), Z24
 	VMOVUPD.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PD  Z28, Z24, Z0
@@ -28556,25 +32848,25 @@ step584:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step584
+	JNE          step644
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap583
-	JMP          summed572
+	JNE          tap643
+	JMP          summed632
 
-skip582:
+skip642:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap585:
+tap645:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step586:
+step646:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -28594,26 +32886,39 @@ step586:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step586
+	JNE       step646
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap585
+	JNE       tap645
 
-summed572:
+summed632:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished647
 
-next588:
-	CMPQ      DX, 24(SP)
-	JEQ       finished587
+next648:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip649
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	VMAXPD       Z3, Z28, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next648
+	JMP          finished647
+
+skip649:
+	CMPQ      CX, $const_Add
+	JNE       skip650
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip589
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -28627,43 +32932,49 @@ next588:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z3, Z3
-	JMP       next588
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next648
+	JMP       finished647
 
-skip589:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip590
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z3, Z28, Z3
-	JMP          next588
+skip650:
+	CMPQ        CX, $const_Affine
+	JNE         skip651
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD.Z   (AX)(CX*8), K1, Z24
+	VMOVUPD.Z   (BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z2
+	VFMADD213PD Z28, Z24, Z3
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next648
+	JMP         finished647
 
-skip590:
+skip651:
 	CMPQ         CX, $const_AtMost
-	JNE          skip591
+	JNE          skip652
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z3, Z28, Z3
-	JMP          next588
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next648
+	JMP          finished647
 
-skip591:
+skip652:
 	CMPQ      CX, $const_Mul
-	JNE       skip592
+	JNE       skip653
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -28677,43 +32988,64 @@ skip591:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z3, Z3
-	JMP       next588
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next648
+	JMP       finished647
 
-skip592:
+skip653:
 	CMPQ         CX, $const_Shift
-	JNE          skip593
+	JNE          skip654
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
+	VADDPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z1, Z28, Z1
+	VADDPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z2, Z28, Z2
+	VADDPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z3, Z28, Z3
-	JMP          next588
+	VADDPD       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next648
+	JMP          finished647
 
-skip593:
+skip654:
 	CMPQ         CX, $const_Scale
-	JNE          skip594
+	JNE          skip655
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
+	VMULPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z1, Z28, Z1
+	VMULPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z2, Z28, Z2
+	VMULPD       Z28, Z2, Z2
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z3, Z28, Z3
-	JMP          next588
+	VMULPD       Z28, Z3, Z3
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next648
+	JMP          finished647
 
-skip594:
+skip655:
 	CMPQ         CX, $const_Divide
-	JNE          skip595
+	JNE          skip656
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -28725,11 +33057,18 @@ skip594:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z3, Z3
-	JMP          next588
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next648
+	JMP          finished647
 
-skip595:
+skip656:
 	CMPQ      CX, $const_Div
-	JNE       skip596
+	JNE       skip657
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -28743,9 +33082,18 @@ skip595:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VDIVPD    Z28, Z3, Z3
-	JMP       next588
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next648
+	JMP       finished647
 
-skip596:
+skip657:
+	CMPQ      CX, $const_Max
+	JNE       skip658
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -28767,9 +33115,13 @@ skip596:
 	VMAXPD    Z3, Z28, Z3
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z3
-	JMP       next588
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next648
+	JMP       finished647
 
-finished587:
+skip658:
+finished647:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -28785,17 +33137,17 @@ finished587:
 	ADDQ    BX, AX
 	VMOVUPD Z3, K1, (AX)
 	ADDQ    $4, (SP)
-	JMP     rows512
+	JMP     rows566
 
-fewer569:
+fewer629:
 	CMPQ CX, $3
-	JLT  fewer597
+	JLT  fewer660
 
 	// 3 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided598
+	JEQ  strided661
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -28803,33 +33155,33 @@ fewer569:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found599
+	JMP  found662
 
-strided598:
+strided661:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found599:
+found662:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed600
+	JEQ    summed663
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip601
+	JNE    skip664
 	CMPQ   32(SP), $8
-	JNE    skip602
+	JNE    skip665
 
-tap603:
+tap666:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step604:
+step667:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -28842,19 +33194,19 @@ step604:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step604
+	JNE          step667
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap603
-	JMP          summed600
+	JNE          tap666
+	JMP          summed663
 
-skip602:
-tap605:
+skip665:
+tap668:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step606:
+step669:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -28867,22 +33219,22 @@ step606:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step606
+	JNE          step669
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap605
-	JMP          summed600
+	JNE          tap668
+	JMP          summed663
 
-skip601:
+skip664:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip607
+	JNE  skip670
 
-tap608:
+tap671:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step609:
+step672:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
@@ -28893,22 +33245,22 @@ step609:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step609
+	JNE         step672
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap608
-	JMP         summed600
+	JNE         tap671
+	JMP         summed663
 
-skip607:
+skip670:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip610
+	JNE  skip673
 
-tap611:
+tap674:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step612:
+step675:
 	VBROADCASTSD (BX), Z24
 	VMOVUPD.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PD  Z28, Z24, Z0
@@ -28919,24 +33271,24 @@ step612:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step612
+	JNE          step675
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap611
-	JMP          summed600
+	JNE          tap674
+	JMP          summed663
 
-skip610:
+skip673:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap613:
+tap676:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step614:
+step677:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -28952,26 +33304,38 @@ step614:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step614
+	JNE       step677
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap613
+	JNE       tap676
 
-summed600:
+summed663:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished678
 
-next616:
-	CMPQ      DX, 24(SP)
-	JEQ       finished615
+next679:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip680
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	VMAXPD       Z2, Z28, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next679
+	JMP          finished678
+
+skip680:
+	CMPQ      CX, $const_Add
+	JNE       skip681
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip617
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -28982,37 +33346,47 @@ next616:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z2, Z2
-	JMP       next616
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next679
+	JMP       finished678
 
-skip617:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip618
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z2, Z28, Z2
-	JMP          next616
+skip681:
+	CMPQ        CX, $const_Affine
+	JNE         skip682
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD.Z   (AX)(CX*8), K1, Z24
+	VMOVUPD.Z   (BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z1
+	VFMADD213PD Z28, Z24, Z2
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next679
+	JMP         finished678
 
-skip618:
+skip682:
 	CMPQ         CX, $const_AtMost
-	JNE          skip619
+	JNE          skip683
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z2, Z28, Z2
-	JMP          next616
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next679
+	JMP          finished678
 
-skip619:
+skip683:
 	CMPQ      CX, $const_Mul
-	JNE       skip620
+	JNE       skip684
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -29023,37 +33397,58 @@ skip619:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z2, Z2
-	JMP       next616
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next679
+	JMP       finished678
 
-skip620:
+skip684:
 	CMPQ         CX, $const_Shift
-	JNE          skip621
+	JNE          skip685
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
+	VADDPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z1, Z28, Z1
+	VADDPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z2, Z28, Z2
-	JMP          next616
+	VADDPD       Z28, Z2, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next679
+	JMP          finished678
 
-skip621:
+skip685:
 	CMPQ         CX, $const_Scale
-	JNE          skip622
+	JNE          skip686
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
+	VMULPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z1, Z28, Z1
+	VMULPD       Z28, Z1, Z1
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z2, Z28, Z2
-	JMP          next616
+	VMULPD       Z28, Z2, Z2
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next679
+	JMP          finished678
 
-skip622:
+skip686:
 	CMPQ         CX, $const_Divide
-	JNE          skip623
+	JNE          skip687
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -29062,11 +33457,18 @@ skip622:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z2, Z2
-	JMP          next616
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next679
+	JMP          finished678
 
-skip623:
+skip687:
 	CMPQ      CX, $const_Div
-	JNE       skip624
+	JNE       skip688
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -29077,9 +33479,18 @@ skip623:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VDIVPD    Z28, Z2, Z2
-	JMP       next616
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next679
+	JMP       finished678
 
-skip624:
+skip688:
+	CMPQ      CX, $const_Max
+	JNE       skip689
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -29096,9 +33507,13 @@ skip624:
 	VMAXPD    Z2, Z28, Z2
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z2
-	JMP       next616
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next679
+	JMP       finished678
 
-finished615:
+skip689:
+finished678:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -29112,47 +33527,47 @@ finished615:
 	ADDQ    BX, AX
 	VMOVUPD Z2, K1, (AX)
 	ADDQ    $3, (SP)
-	JMP     rows512
+	JMP     rows566
 
-fewer597:
+fewer660:
 	CMPQ CX, $2
-	JLT  fewer625
+	JLT  fewer691
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided626
+	JEQ  strided692
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found627
+	JMP  found693
 
-strided626:
+strided692:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found627:
+found693:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed628
+	JEQ    summed694
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip629
+	JNE    skip695
 	CMPQ   32(SP), $8
-	JNE    skip630
+	JNE    skip696
 
-tap631:
+tap697:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step632:
+step698:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -29163,19 +33578,19 @@ step632:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step632
+	JNE          step698
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap631
-	JMP          summed628
+	JNE          tap697
+	JMP          summed694
 
-skip630:
-tap633:
+skip696:
+tap699:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step634:
+step700:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -29186,22 +33601,22 @@ step634:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step634
+	JNE          step700
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap633
-	JMP          summed628
+	JNE          tap699
+	JMP          summed694
 
-skip629:
+skip695:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip635
+	JNE  skip701
 
-tap636:
+tap702:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step637:
+step703:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
@@ -29210,22 +33625,22 @@ step637:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step637
+	JNE         step703
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap636
-	JMP         summed628
+	JNE         tap702
+	JMP         summed694
 
-skip635:
+skip701:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip638
+	JNE  skip704
 
-tap639:
+tap705:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step640:
+step706:
 	VBROADCASTSD (BX), Z24
 	VMOVUPD.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PD  Z28, Z24, Z0
@@ -29234,23 +33649,23 @@ step640:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step640
+	JNE          step706
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap639
-	JMP          summed628
+	JNE          tap705
+	JMP          summed694
 
-skip638:
+skip704:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap641:
+tap707:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step642:
+step708:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -29262,26 +33677,37 @@ step642:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step642
+	JNE       step708
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap641
+	JNE       tap707
 
-summed628:
+summed694:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished709
 
-next644:
-	CMPQ      DX, 24(SP)
-	JEQ       finished643
+next710:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip711
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	VMAXPD       Z1, Z28, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next710
+	JMP          finished709
+
+skip711:
+	CMPQ      CX, $const_Add
+	JNE       skip712
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip645
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -29289,31 +33715,45 @@ next644:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z1, Z1
-	JMP       next644
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next710
+	JMP       finished709
 
-skip645:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip646
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z1, Z28, Z1
-	JMP          next644
+skip712:
+	CMPQ        CX, $const_Affine
+	JNE         skip713
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD.Z   (AX)(CX*8), K1, Z24
+	VMOVUPD.Z   (BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z0
+	VFMADD213PD Z28, Z24, Z1
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next710
+	JMP         finished709
 
-skip646:
+skip713:
 	CMPQ         CX, $const_AtMost
-	JNE          skip647
+	JNE          skip714
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Z28
 	VMINPD       Z1, Z28, Z1
-	JMP          next644
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next710
+	JMP          finished709
 
-skip647:
+skip714:
 	CMPQ      CX, $const_Mul
-	JNE       skip648
+	JNE       skip715
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -29321,41 +33761,69 @@ skip647:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z1, Z1
-	JMP       next644
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next710
+	JMP       finished709
 
-skip648:
+skip715:
 	CMPQ         CX, $const_Shift
-	JNE          skip649
+	JNE          skip716
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
+	VADDPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z1, Z28, Z1
-	JMP          next644
+	VADDPD       Z28, Z1, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next710
+	JMP          finished709
 
-skip649:
+skip716:
 	CMPQ         CX, $const_Scale
-	JNE          skip650
+	JNE          skip717
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
+	VMULPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z1, Z28, Z1
-	JMP          next644
+	VMULPD       Z28, Z1, Z1
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next710
+	JMP          finished709
 
-skip650:
+skip717:
 	CMPQ         CX, $const_Divide
-	JNE          skip651
+	JNE          skip718
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z1, Z1
-	JMP          next644
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next710
+	JMP          finished709
 
-skip651:
+skip718:
 	CMPQ      CX, $const_Div
-	JNE       skip652
+	JNE       skip719
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -29363,9 +33831,18 @@ skip651:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VDIVPD    Z28, Z1, Z1
-	JMP       next644
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next710
+	JMP       finished709
 
-skip652:
+skip719:
+	CMPQ      CX, $const_Max
+	JNE       skip720
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -29377,9 +33854,13 @@ skip652:
 	VMAXPD    Z1, Z28, Z1
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z1
-	JMP       next644
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next710
+	JMP       finished709
 
-finished643:
+skip720:
+finished709:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -29391,43 +33872,43 @@ finished643:
 	ADDQ    BX, AX
 	VMOVUPD Z1, K1, (AX)
 	ADDQ    $2, (SP)
-	JMP     rows512
+	JMP     rows566
 
-fewer625:
+fewer691:
 	CMPQ CX, $1
-	JLT  fewer653
+	JLT  fewer722
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided654
+	JEQ  strided723
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found655
+	JMP  found724
 
-strided654:
+strided723:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found655:
+found724:
 	VXORPS Z0, Z0, Z0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed656
+	JEQ    summed725
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip657
+	JNE    skip726
 	CMPQ   32(SP), $8
-	JNE    skip658
+	JNE    skip727
 
-tap659:
+tap728:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step660:
+step729:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -29436,19 +33917,19 @@ step660:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step660
+	JNE          step729
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap659
-	JMP          summed656
+	JNE          tap728
+	JMP          summed725
 
-skip658:
-tap661:
+skip727:
+tap730:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step662:
+step731:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -29457,66 +33938,66 @@ step662:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step662
+	JNE          step731
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap661
-	JMP          summed656
+	JNE          tap730
+	JMP          summed725
 
-skip657:
+skip726:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip663
+	JNE  skip732
 
-tap664:
+tap733:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step665:
+step734:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step665
+	JNE         step734
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap664
-	JMP         summed656
+	JNE         tap733
+	JMP         summed725
 
-skip663:
+skip732:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip666
+	JNE  skip735
 
-tap667:
+tap736:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step668:
+step737:
 	VBROADCASTSD (BX), Z24
 	VMOVUPD.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PD  Z28, Z24, Z0
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step668
+	JNE          step737
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap667
-	JMP          summed656
+	JNE          tap736
+	JMP          summed725
 
-skip666:
+skip735:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 
-tap669:
+tap738:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step670:
+step739:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -29524,95 +34005,164 @@ step670:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step670
+	JNE       step739
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap669
+	JNE       tap738
 
-summed656:
+summed725:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished740
 
-next672:
-	CMPQ      DX, 24(SP)
-	JEQ       finished671
+next741:
+	MOVQ         Step_Op+0(DX), CX
+	CMPQ         CX, $const_AtLeast
+	JNE          skip742
+	MOVQ         Step_Data+0(DX), AX
+	VBROADCASTSD (AX), Z28
+	VMAXPD       Z0, Z28, Z0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next741
+	JMP          finished740
+
+skip742:
+	CMPQ      CX, $const_Add
+	JNE       skip743
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip673
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z0, Z0
-	JMP       next672
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next741
+	JMP       finished740
 
-skip673:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip674
-	VBROADCASTSD (AX), Z28
-	VMAXPD       Z0, Z28, Z0
-	JMP          next672
+skip743:
+	CMPQ        CX, $const_Affine
+	JNE         skip744
+	MOVQ        Step_Data+0(DX), AX
+	MOVQ        Step_Shifts+0(DX), BX
+	MOVQ        Tile_Col+0(DI), CX
+	VMOVUPD.Z   (AX)(CX*8), K1, Z24
+	VMOVUPD.Z   (BX)(CX*8), K1, Z28
+	VFMADD213PD Z28, Z24, Z0
+	ADDQ        $Step__size, DX
+	CMPQ        DX, 24(SP)
+	JNE         next741
+	JMP         finished740
 
-skip674:
+skip744:
 	CMPQ         CX, $const_AtMost
-	JNE          skip675
+	JNE          skip745
+	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
-	JMP          next672
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next741
+	JMP          finished740
 
-skip675:
+skip745:
 	CMPQ      CX, $const_Mul
-	JNE       skip676
+	JNE       skip746
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z0, Z0
-	JMP       next672
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next741
+	JMP       finished740
 
-skip676:
+skip746:
 	CMPQ         CX, $const_Shift
-	JNE          skip677
+	JNE          skip747
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VADDPD       Z0, Z28, Z0
-	JMP          next672
+	VADDPD       Z28, Z0, Z0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next741
+	JMP          finished740
 
-skip677:
+skip747:
 	CMPQ         CX, $const_Scale
-	JNE          skip678
+	JNE          skip748
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
-	VMULPD       Z0, Z28, Z0
-	JMP          next672
+	VMULPD       Z28, Z0, Z0
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next741
+	JMP          finished740
 
-skip678:
+skip748:
 	CMPQ         CX, $const_Divide
-	JNE          skip679
+	JNE          skip749
+	MOVQ         Step_Row+0(DX), BX
+	MOVQ         (SP), AX
+	IMULQ        BX, AX
+	ADDQ         Step_Data+0(DX), AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
-	JMP          next672
+	ADDQ         $Step__size, DX
+	CMPQ         DX, 24(SP)
+	JNE          next741
+	JMP          finished740
 
-skip679:
+skip749:
 	CMPQ      CX, $const_Div
-	JNE       skip680
+	JNE       skip750
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
 	VDIVPD    Z28, Z0, Z0
-	JMP       next672
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next741
+	JMP       finished740
 
-skip680:
+skip750:
+	CMPQ      CX, $const_Max
+	JNE       skip751
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z0
-	JMP       next672
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next741
+	JMP       finished740
 
-finished671:
+skip751:
+finished740:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -29622,13 +34172,13 @@ finished671:
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    $1, (SP)
-	JMP     rows512
+	JMP     rows566
 
-fewer653:
+fewer722:
 	VZEROUPPER
 	RET
 
-skip511:
+skip565:
 	VZEROUPPER
 	RET
 
@@ -29776,6 +34326,1208 @@ summed8:
 
 done6:
 skip1:
+	VZEROUPPER
+	RET
+
+// func lineFloat64AVX512(args *Line)
+TEXT ·lineFloat64AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ Line_AStep+0(DI), R14
+	MOVQ Line_CRow+0(DI), R15
+	MOVQ Line_Cols+0(DI), R13
+	MOVQ Line_Ahead+0(DI), SI
+	XORQ R12, R12
+	CMPQ Line_Height+0(DI), $1
+	JNE  skip1
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip2
+
+vector5:
+	CMPQ        R13, $8
+	JLT         ragged3
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip6
+	VMOVUPD     (R8)(AX*1), Z12
+	VFMADD231PD Z12, Z0, Z9
+
+skip6:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPD     (R8)(AX*1), Z12
+	VFMADD231PD Z12, Z1, Z10
+	VFMADD231PD Z12, Z0, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last8
+
+place9:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z1, Z10
+	VFMADD231PD  Z12, Z0, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place9
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored7
+
+last8:
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+
+stored7:
+	ADDQ $64, R12
+	SUBQ $8, R13
+	JNE  vector5
+	JMP  done4
+
+ragged3:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip10
+	VMOVUPD.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z0, Z9
+
+skip10:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPD.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z1, Z10
+	VFMADD231PD Z12, Z0, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last12
+
+place13:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z1, Z10
+	VFMADD231PD  Z12, Z0, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place13
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored11
+
+last12:
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored11:
+done4:
+skip2:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip14
+
+vector17:
+	CMPQ        R13, $8
+	JLT         ragged15
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip18
+	VMOVUPD     (R8)(AX*1), Z12
+	VFMADD231PD Z12, Z0, Z9
+
+skip18:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last20
+
+place21:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z1, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z0, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place21
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored19
+
+last20:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z1, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+
+stored19:
+	ADDQ $64, R12
+	SUBQ $8, R13
+	JNE  vector17
+	JMP  done16
+
+ragged15:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip22
+	VMOVUPD.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z0, Z9
+
+skip22:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last24
+
+place25:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z1, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z0, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place25
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored23
+
+last24:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z1, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored23:
+done16:
+skip14:
+skip1:
+	CMPQ Line_Height+0(DI), $2
+	JNE  skip26
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip27
+
+vector30:
+	CMPQ        R13, $8
+	JLT         ragged28
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip31
+	VMOVUPD     (R8)(AX*1), Z12
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD     (R9)(AX*1), Z12
+	VFMADD231PD Z12, Z3, Z9
+
+skip31:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPD     (R8)(AX*1), Z12
+	VFMADD231PD Z12, Z1, Z10
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD     (R9)(AX*1), Z12
+	VFMADD231PD Z12, Z4, Z10
+	VFMADD231PD Z12, Z3, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last33
+
+place34:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z1, Z10
+	VFMADD231PD  Z12, Z0, Z9
+	VMOVUPD      (R9)(AX*1), Z12
+	VFMADD231PD  Z12, Z5, Z11
+	VFMADD231PD  Z12, Z4, Z10
+	VFMADD231PD  Z12, Z3, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place34
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored32
+
+last33:
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+
+stored32:
+	ADDQ $64, R12
+	SUBQ $8, R13
+	JNE  vector30
+	JMP  done29
+
+ragged28:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip35
+	VMOVUPD.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z3, Z9
+
+skip35:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPD.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z1, Z10
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z4, Z10
+	VFMADD231PD Z12, Z3, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last37
+
+place38:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z1, Z10
+	VFMADD231PD  Z12, Z0, Z9
+	VMOVUPD.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z5, Z11
+	VFMADD231PD  Z12, Z4, Z10
+	VFMADD231PD  Z12, Z3, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place38
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored36
+
+last37:
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored36:
+done29:
+skip27:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip39
+
+vector42:
+	CMPQ        R13, $8
+	JLT         ragged40
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip43
+	VMOVUPD     (R8)(AX*1), Z12
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD     (R9)(AX*1), Z12
+	VFMADD231PD Z12, Z3, Z9
+
+skip43:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last45
+
+place46:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z1, Z10
+	VMOVUPD      (R9)(AX*1), Z12
+	VFMADD231PD  Z12, Z4, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z0, Z9
+	VMOVUPD      (R9)(AX*1), Z12
+	VFMADD231PD  Z12, Z5, Z11
+	VFMADD231PD  Z12, Z3, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place46
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored44
+
+last45:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z1, Z10
+	VMOVUPD      (R9)(AX*1), Z12
+	VFMADD231PD  Z12, Z4, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+
+stored44:
+	ADDQ $64, R12
+	SUBQ $8, R13
+	JNE  vector42
+	JMP  done41
+
+ragged40:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip47
+	VMOVUPD.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z3, Z9
+
+skip47:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last49
+
+place50:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z1, Z10
+	VMOVUPD.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z4, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z0, Z9
+	VMOVUPD.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z5, Z11
+	VFMADD231PD  Z12, Z3, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place50
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored48
+
+last49:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z1, Z10
+	VMOVUPD.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z4, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored48:
+done41:
+skip39:
+skip26:
+	CMPQ Line_Height+0(DI), $3
+	JNE  skip51
+	CMPQ Line_Stride+0(DI), $1
+	JNE  skip52
+
+vector55:
+	CMPQ        R13, $8
+	JLT         ragged53
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPD     (BX), Z6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip56
+	VMOVUPD     (R8)(AX*1), Z12
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD     (R9)(AX*1), Z12
+	VFMADD231PD Z12, Z3, Z9
+	VMOVUPD     (R10)(AX*1), Z12
+	VFMADD231PD Z12, Z6, Z9
+
+skip56:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPD     (R8)(AX*1), Z12
+	VFMADD231PD Z12, Z1, Z10
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD     (R9)(AX*1), Z12
+	VFMADD231PD Z12, Z4, Z10
+	VFMADD231PD Z12, Z3, Z9
+	VMOVUPD     (R10)(AX*1), Z12
+	VFMADD231PD Z12, Z7, Z10
+	VFMADD231PD Z12, Z6, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last58
+
+place59:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z1, Z10
+	VFMADD231PD  Z12, Z0, Z9
+	VMOVUPD      (R9)(AX*1), Z12
+	VFMADD231PD  Z12, Z5, Z11
+	VFMADD231PD  Z12, Z4, Z10
+	VFMADD231PD  Z12, Z3, Z9
+	VMOVUPD      (R10)(AX*1), Z12
+	VFMADD231PD  Z12, Z8, Z11
+	VFMADD231PD  Z12, Z7, Z10
+	VFMADD231PD  Z12, Z6, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place59
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored57
+
+last58:
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+
+stored57:
+	ADDQ $64, R12
+	SUBQ $8, R13
+	JNE  vector55
+	JMP  done54
+
+ragged53:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPD.Z   (BX), K1, Z6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip60
+	VMOVUPD.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z3, Z9
+	VMOVUPD.Z   (R10)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z6, Z9
+
+skip60:
+	ADDQ        R14, AX
+	VMOVAPS     Z9, Z10
+	VXORPS      Z9, Z9, Z9
+	VMOVUPD.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z1, Z10
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z4, Z10
+	VFMADD231PD Z12, Z3, Z9
+	VMOVUPD.Z   (R10)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z7, Z10
+	VFMADD231PD Z12, Z6, Z9
+	ADDQ        R14, AX
+	MOVQ        Line_Rows+0(DI), CX
+	SUBQ        Line_SkipLast+0(DI), CX
+	JEQ         last62
+
+place63:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z1, Z10
+	VFMADD231PD  Z12, Z0, Z9
+	VMOVUPD.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z5, Z11
+	VFMADD231PD  Z12, Z4, Z10
+	VFMADD231PD  Z12, Z3, Z9
+	VMOVUPD.Z    (R10)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z8, Z11
+	VFMADD231PD  Z12, Z7, Z10
+	VFMADD231PD  Z12, Z6, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place63
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored61
+
+last62:
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored61:
+done54:
+skip52:
+	CMPQ Line_Stride+0(DI), $2
+	JNE  skip64
+
+vector67:
+	CMPQ        R13, $8
+	JLT         ragged65
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD     (BX), Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD     (BX), Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPD     (BX), Z6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD     (BX), Z8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip68
+	VMOVUPD     (R8)(AX*1), Z12
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD     (R9)(AX*1), Z12
+	VFMADD231PD Z12, Z3, Z9
+	VMOVUPD     (R10)(AX*1), Z12
+	VFMADD231PD Z12, Z6, Z9
+
+skip68:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last70
+
+place71:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z1, Z10
+	VMOVUPD      (R9)(AX*1), Z12
+	VFMADD231PD  Z12, Z4, Z10
+	VMOVUPD      (R10)(AX*1), Z12
+	VFMADD231PD  Z12, Z7, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z0, Z9
+	VMOVUPD      (R9)(AX*1), Z12
+	VFMADD231PD  Z12, Z5, Z11
+	VFMADD231PD  Z12, Z3, Z9
+	VMOVUPD      (R10)(AX*1), Z12
+	VFMADD231PD  Z12, Z8, Z11
+	VFMADD231PD  Z12, Z6, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place71
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored69
+
+last70:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD      (R8)(AX*1), Z12
+	VFMADD231PD  Z12, Z1, Z10
+	VMOVUPD      (R9)(AX*1), Z12
+	VFMADD231PD  Z12, Z4, Z10
+	VMOVUPD      (R10)(AX*1), Z12
+	VFMADD231PD  Z12, Z7, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, (R11)
+	ADDQ         R15, R11
+
+stored69:
+	ADDQ $64, R12
+	SUBQ $8, R13
+	JNE  vector67
+	JMP  done66
+
+ragged65:
+	MOVQ        $8, AX
+	CMPQ        R13, AX
+	CMOVQLT     R13, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        Line_Scales+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z13
+	MOVQ        Line_Shifts+0(DI), BX
+	ADDQ        R12, BX
+	VMOVUPD.Z   (BX), K1, Z14
+	MOVQ        Line_B+0(DI), BX
+	ADDQ        R12, BX
+	MOVQ        Line_C+0(DI), R11
+	ADDQ        R12, R11
+	MOVQ        Line_A+0(DI), R8
+	ADDQ        R12, R8
+	VMOVUPD.Z   (BX), K1, Z0
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z1
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z2
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z3
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z4
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z5
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R8, R9
+	ADDQ        Line_ALine+0(DI), R9
+	VMOVUPD.Z   (BX), K1, Z6
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z7
+	ADDQ        Line_BStep+0(DI), BX
+	VMOVUPD.Z   (BX), K1, Z8
+	ADDQ        Line_BStep+0(DI), BX
+	MOVQ        R9, R10
+	ADDQ        Line_ALine+0(DI), R10
+	MOVQ        Line_AShift+0(DI), AX
+	VXORPS      Z9, Z9, Z9
+	CMPQ        Line_SkipFirst+0(DI), $0
+	JNE         skip72
+	VMOVUPD.Z   (R8)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z0, Z9
+	VMOVUPD.Z   (R9)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z3, Z9
+	VMOVUPD.Z   (R10)(AX*1), K1, Z12
+	VFMADD231PD Z12, Z6, Z9
+
+skip72:
+	ADDQ R14, AX
+	MOVQ Line_Rows+0(DI), CX
+	SUBQ Line_SkipLast+0(DI), CX
+	JEQ  last74
+
+place75:
+	PREFETCHT1   (SI)
+	ADDQ         Line_AheadStep+0(DI), SI
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z1, Z10
+	VMOVUPD.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z4, Z10
+	VMOVUPD.Z    (R10)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z7, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z2, Z11
+	VFMADD231PD  Z12, Z0, Z9
+	VMOVUPD.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z5, Z11
+	VFMADD231PD  Z12, Z3, Z9
+	VMOVUPD.Z    (R10)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z8, Z11
+	VFMADD231PD  Z12, Z6, Z9
+	ADDQ         R14, AX
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+	DECQ         CX
+	JNE          place75
+	CMPQ         Line_SkipLast+0(DI), $0
+	JEQ          stored73
+
+last74:
+	VMOVAPS      Z9, Z10
+	VXORPS       Z9, Z9, Z9
+	VMOVUPD.Z    (R8)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z1, Z10
+	VMOVUPD.Z    (R9)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z4, Z10
+	VMOVUPD.Z    (R10)(AX*1), K1, Z12
+	VFMADD231PD  Z12, Z7, Z10
+	ADDQ         R14, AX
+	VMOVAPS      Z10, Z11
+	VFMADD213PD  Z14, Z13, Z11
+	VBROADCASTSD Line_Bounds+0(DI), Z12
+	VMAXPD       Z11, Z12, Z11
+	VBROADCASTSD Line_Bounds+8(DI), Z12
+	VMINPD       Z11, Z12, Z11
+	VMOVUPD      Z11, K1, (R11)
+	ADDQ         R15, R11
+
+stored73:
+done66:
+skip64:
+skip51:
 	VZEROUPPER
 	RET
 
@@ -30030,18 +35782,17 @@ step8:
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished9
 
 next10:
-	CMPQ      DX, 24(SP)
-	JEQ       finished9
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip11
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip11
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -30079,7 +35830,10 @@ next10:
 	VPADDD    128(AX), Z22, Z22
 	VMOVUPS.Z 192(AX), K1, Z28
 	VPADDD    Z28, Z23, Z23
-	JMP       next10
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next10
+	JMP       finished9
 
 skip11:
 finished9:
@@ -30124,13 +35878,13 @@ finished9:
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer12
+	JLT  fewer13
 
 	// 5 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided13
+	JEQ  strided14
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -30142,9 +35896,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found14
+	JMP  found15
 
-strided13:
+strided14:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -30153,7 +35907,7 @@ strided13:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found14:
+found15:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -30177,13 +35931,13 @@ found14:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed15
+	JEQ    summed16
 
-tap16:
+tap17:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step17:
+step18:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -30251,26 +36005,25 @@ step17:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step17
+	JNE          step18
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap16
+	JNE          tap17
 
-summed15:
+summed16:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished19
 
-next19:
-	CMPQ      DX, 24(SP)
-	JEQ       finished18
+next20:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip21
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip20
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -30302,10 +36055,13 @@ next19:
 	VPADDD    128(AX), Z18, Z18
 	VMOVUPS.Z 192(AX), K1, Z28
 	VPADDD    Z28, Z19, Z19
-	JMP       next19
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next20
+	JMP       finished19
 
-skip20:
-finished18:
+skip21:
+finished19:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -30340,15 +36096,15 @@ finished18:
 	ADDQ    $5, (SP)
 	JMP     rows2
 
-fewer12:
+fewer13:
 	CMPQ CX, $4
-	JLT  fewer21
+	JLT  fewer23
 
 	// 4 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided22
+	JEQ  strided24
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -30358,9 +36114,9 @@ fewer12:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found23
+	JMP  found25
 
-strided22:
+strided24:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -30368,7 +36124,7 @@ strided22:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found23:
+found25:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -30388,13 +36144,13 @@ found23:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed24
+	JEQ    summed26
 
-tap25:
+tap27:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step26:
+step28:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -30450,26 +36206,25 @@ step26:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step26
+	JNE          step28
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap25
+	JNE          tap27
 
-summed24:
+summed26:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished29
 
-next28:
-	CMPQ      DX, 24(SP)
-	JEQ       finished27
+next30:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip31
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip29
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -30495,10 +36250,13 @@ next28:
 	VPADDD    128(AX), Z14, Z14
 	VMOVUPS.Z 192(AX), K1, Z28
 	VPADDD    Z28, Z15, Z15
-	JMP       next28
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next30
+	JMP       finished29
 
-skip29:
-finished27:
+skip31:
+finished29:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -30528,15 +36286,15 @@ finished27:
 	ADDQ    $4, (SP)
 	JMP     rows2
 
-fewer21:
+fewer23:
 	CMPQ CX, $3
-	JLT  fewer30
+	JLT  fewer33
 
 	// 3 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided31
+	JEQ  strided34
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -30544,16 +36302,16 @@ fewer21:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found32
+	JMP  found35
 
-strided31:
+strided34:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found32:
+found35:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -30569,13 +36327,13 @@ found32:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed33
+	JEQ    summed36
 
-tap34:
+tap37:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step35:
+step38:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -30619,26 +36377,25 @@ step35:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step35
+	JNE          step38
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap34
+	JNE          tap37
 
-summed33:
+summed36:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished39
 
-next37:
-	CMPQ      DX, 24(SP)
-	JEQ       finished36
+next40:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip41
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip38
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -30658,10 +36415,13 @@ next37:
 	VPADDD    128(AX), Z10, Z10
 	VMOVUPS.Z 192(AX), K1, Z28
 	VPADDD    Z28, Z11, Z11
-	JMP       next37
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next40
+	JMP       finished39
 
-skip38:
-finished36:
+skip41:
+finished39:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -30686,29 +36446,29 @@ finished36:
 	ADDQ    $3, (SP)
 	JMP     rows2
 
-fewer30:
+fewer33:
 	CMPQ CX, $2
-	JLT  fewer39
+	JLT  fewer43
 
 	// 2 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided40
+	JEQ  strided44
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found41
+	JMP  found45
 
-strided40:
+strided44:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found41:
+found45:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -30720,13 +36480,13 @@ found41:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed42
+	JEQ    summed46
 
-tap43:
+tap47:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step44:
+step48:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -30758,26 +36518,25 @@ step44:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step44
+	JNE          step48
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap43
+	JNE          tap47
 
-summed42:
+summed46:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished49
 
-next46:
-	CMPQ      DX, 24(SP)
-	JEQ       finished45
+next50:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip51
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip47
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -30791,10 +36550,13 @@ next46:
 	VPADDD    128(AX), Z6, Z6
 	VMOVUPS.Z 192(AX), K1, Z28
 	VPADDD    Z28, Z7, Z7
-	JMP       next46
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next50
+	JMP       finished49
 
-skip47:
-finished45:
+skip51:
+finished49:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -30814,26 +36576,26 @@ finished45:
 	ADDQ    $2, (SP)
 	JMP     rows2
 
-fewer39:
+fewer43:
 	CMPQ CX, $1
-	JLT  fewer48
+	JLT  fewer53
 
 	// 1 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided49
+	JEQ  strided54
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found50
+	JMP  found55
 
-strided49:
+strided54:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found50:
+found55:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -30841,13 +36603,13 @@ found50:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed51
+	JEQ    summed56
 
-tap52:
+tap57:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step53:
+step58:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -30867,26 +36629,25 @@ step53:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step53
+	JNE          step58
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap52
+	JNE          tap57
 
-summed51:
+summed56:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished59
 
-next55:
-	CMPQ      DX, 24(SP)
-	JEQ       finished54
+next60:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip61
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip56
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -30894,10 +36655,13 @@ next55:
 	VPADDD    128(AX), Z2, Z2
 	VMOVUPS.Z 192(AX), K1, Z28
 	VPADDD    Z28, Z3, Z3
-	JMP       next55
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next60
+	JMP       finished59
 
-skip56:
-finished54:
+skip61:
+finished59:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -30912,27 +36676,27 @@ finished54:
 	ADDQ    $1, (SP)
 	JMP     rows2
 
-fewer48:
+fewer53:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $2
-	JNE  skip57
+	JNE  skip63
 
-rows58:
+rows64:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer59
+	JLT  fewer65
 	CMPQ CX, $7
-	JEQ  fewer59
+	JEQ  fewer65
 
 	// 6 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided60
+	JEQ  strided66
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -30946,9 +36710,9 @@ rows58:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found61
+	JMP  found67
 
-strided60:
+strided66:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -30958,7 +36722,7 @@ strided60:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found61:
+found67:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -30980,13 +36744,13 @@ found61:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed62
+	JEQ    summed68
 
-tap63:
+tap69:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step64:
+step70:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -31047,26 +36811,25 @@ step64:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step64
+	JNE          step70
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap63
+	JNE          tap69
 
-summed62:
+summed68:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished71
 
-next66:
-	CMPQ      DX, 24(SP)
-	JEQ       finished65
+next72:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip73
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip67
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -31098,10 +36861,13 @@ next66:
 	VPADDD    64(AX), Z16, Z16
 	VMOVUPS.Z 128(AX), K1, Z28
 	VPADDD    Z28, Z17, Z17
-	JMP       next66
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next72
+	JMP       finished71
 
-skip67:
-finished65:
+skip73:
+finished71:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -31133,17 +36899,17 @@ finished65:
 	VMOVUPS Z16, 64(AX)
 	VMOVUPS Z17, K1, 128(AX)
 	ADDQ    $6, (SP)
-	JMP     rows58
+	JMP     rows64
 
-fewer59:
+fewer65:
 	CMPQ CX, $5
-	JLT  fewer68
+	JLT  fewer75
 
 	// 5 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided69
+	JEQ  strided76
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -31155,9 +36921,9 @@ fewer59:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found70
+	JMP  found77
 
-strided69:
+strided76:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -31166,7 +36932,7 @@ strided69:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found70:
+found77:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -31185,13 +36951,13 @@ found70:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed71
+	JEQ    summed78
 
-tap72:
+tap79:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step73:
+step80:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -31243,26 +37009,25 @@ step73:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step73
+	JNE          step80
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap72
+	JNE          tap79
 
-summed71:
+summed78:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished81
 
-next75:
-	CMPQ      DX, 24(SP)
-	JEQ       finished74
+next82:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip83
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip76
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -31289,10 +37054,13 @@ next75:
 	VPADDD    64(AX), Z13, Z13
 	VMOVUPS.Z 128(AX), K1, Z28
 	VPADDD    Z28, Z14, Z14
-	JMP       next75
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next82
+	JMP       finished81
 
-skip76:
-finished74:
+skip83:
+finished81:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -31320,17 +37088,17 @@ finished74:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, K1, 128(AX)
 	ADDQ    $5, (SP)
-	JMP     rows58
+	JMP     rows64
 
-fewer68:
+fewer75:
 	CMPQ CX, $4
-	JLT  fewer77
+	JLT  fewer85
 
 	// 4 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided78
+	JEQ  strided86
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -31340,9 +37108,9 @@ fewer68:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found79
+	JMP  found87
 
-strided78:
+strided86:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -31350,7 +37118,7 @@ strided78:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found79:
+found87:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -31366,13 +37134,13 @@ found79:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed80
+	JEQ    summed88
 
-tap81:
+tap89:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step82:
+step90:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -31415,26 +37183,25 @@ step82:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step82
+	JNE          step90
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap81
+	JNE          tap89
 
-summed80:
+summed88:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished91
 
-next84:
-	CMPQ      DX, 24(SP)
-	JEQ       finished83
+next92:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip93
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip85
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -31456,10 +37223,13 @@ next84:
 	VPADDD    64(AX), Z10, Z10
 	VMOVUPS.Z 128(AX), K1, Z28
 	VPADDD    Z28, Z11, Z11
-	JMP       next84
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next92
+	JMP       finished91
 
-skip85:
-finished83:
+skip93:
+finished91:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -31483,152 +37253,13 @@ finished83:
 	VMOVUPS Z10, 64(AX)
 	VMOVUPS Z11, K1, 128(AX)
 	ADDQ    $4, (SP)
-	JMP     rows58
+	JMP     rows64
 
-fewer77:
+fewer85:
 	CMPQ CX, $3
-	JLT  fewer86
-
-	// 3 rows by 3 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided87
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	MOVQ 16(CX)(AX*8), R10
-	ADDQ BX, R10
-	JMP  found88
-
-strided87:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-	LEAQ  (R9)(CX*1), R10
-
-found88:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed89
-
-tap90:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step91:
-	VMOVUPS      (BX), Z24
-	VMOVUPS      64(BX), Z25
-	VMOVUPS.Z    128(BX), K1, Z26
-	VBROADCASTSS (R8)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z0, Z0
-	VBROADCASTSS (R8)(AX*1), Z28
-	VPMULLD      Z25, Z28, Z28
-	VPADDD       Z28, Z1, Z1
-	VBROADCASTSS (R8)(AX*1), Z28
-	VPMULLD      Z26, Z28, Z28
-	VPADDD       Z28, Z2, Z2
-	VBROADCASTSS (R9)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z3, Z3
-	VBROADCASTSS (R9)(AX*1), Z28
-	VPMULLD      Z25, Z28, Z28
-	VPADDD       Z28, Z4, Z4
-	VBROADCASTSS (R9)(AX*1), Z28
-	VPMULLD      Z26, Z28, Z28
-	VPADDD       Z28, Z5, Z5
-	VBROADCASTSS (R10)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z6, Z6
-	VBROADCASTSS (R10)(AX*1), Z28
-	VPMULLD      Z25, Z28, Z28
-	VPADDD       Z28, Z7, Z7
-	VBROADCASTSS (R10)(AX*1), Z28
-	VPMULLD      Z26, Z28, Z28
-	VPADDD       Z28, Z8, Z8
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step91
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap90
-
-summed89:
-	MOVQ Tile_Steps+0(DI), DX
-
-next93:
-	CMPQ      DX, 24(SP)
-	JEQ       finished92
-	MOVQ      Step_Row+0(DX), BX
-	MOVQ      (SP), AX
-	IMULQ     BX, AX
-	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip94
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VPADDD    (AX), Z0, Z0
-	VPADDD    64(AX), Z1, Z1
-	VMOVUPS.Z 128(AX), K1, Z28
-	VPADDD    Z28, Z2, Z2
-	ADDQ      BX, AX
-	VPADDD    (AX), Z3, Z3
-	VPADDD    64(AX), Z4, Z4
-	VMOVUPS.Z 128(AX), K1, Z28
-	VPADDD    Z28, Z5, Z5
-	ADDQ      BX, AX
-	VPADDD    (AX), Z6, Z6
-	VPADDD    64(AX), Z7, Z7
-	VMOVUPS.Z 128(AX), K1, Z28
-	VPADDD    Z28, Z8, Z8
-	JMP       next93
-
-skip94:
-finished92:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
-	MOVQ    Tile_Col+0(DI), CX
-	LEAQ    (AX)(CX*4), AX
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z1, 64(AX)
-	VMOVUPS Z2, K1, 128(AX)
-	ADDQ    BX, AX
-	VMOVUPS Z3, (AX)
-	VMOVUPS Z4, 64(AX)
-	VMOVUPS Z5, K1, 128(AX)
-	ADDQ    BX, AX
-	VMOVUPS Z6, (AX)
-	VMOVUPS Z7, 64(AX)
-	VMOVUPS Z8, K1, 128(AX)
-	ADDQ    $3, (SP)
-	JMP     rows58
-
-fewer86:
-	CMPQ CX, $2
 	JLT  fewer95
 
-	// 2 rows by 3 vectors
+	// 3 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
@@ -31638,6 +37269,8 @@ fewer86:
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
 	JMP  found97
 
 strided96:
@@ -31645,6 +37278,7 @@ strided96:
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
 
 found97:
 	VXORPS Z0, Z0, Z0
@@ -31653,6 +37287,9 @@ found97:
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
@@ -31684,6 +37321,15 @@ step100:
 	VBROADCASTSS (R9)(AX*1), Z28
 	VPMULLD      Z26, Z28, Z28
 	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z8, Z8
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -31695,18 +37341,17 @@ step100:
 
 summed98:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished101
 
 next102:
-	CMPQ      DX, 24(SP)
-	JEQ       finished101
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip103
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip103
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -31718,7 +37363,15 @@ next102:
 	VPADDD    64(AX), Z4, Z4
 	VMOVUPS.Z 128(AX), K1, Z28
 	VPADDD    Z28, Z5, Z5
-	JMP       next102
+	ADDQ      BX, AX
+	VPADDD    (AX), Z6, Z6
+	VPADDD    64(AX), Z7, Z7
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z8, Z8
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next102
+	JMP       finished101
 
 skip103:
 finished101:
@@ -31736,42 +37389,163 @@ finished101:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPS Z5, K1, 128(AX)
-	ADDQ    $2, (SP)
-	JMP     rows58
+	ADDQ    BX, AX
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, 64(AX)
+	VMOVUPS Z8, K1, 128(AX)
+	ADDQ    $3, (SP)
+	JMP     rows64
 
 fewer95:
+	CMPQ CX, $2
+	JLT  fewer105
+
+	// 2 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided106
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found107
+
+strided106:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found107:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed108
+
+tap109:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step110:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step110
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap109
+
+summed108:
+	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished111
+
+next112:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip113
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDD    (AX), Z3, Z3
+	VPADDD    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next112
+	JMP       finished111
+
+skip113:
+finished111:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, K1, 128(AX)
+	ADDQ    $2, (SP)
+	JMP     rows64
+
+fewer105:
 	CMPQ CX, $1
-	JLT  fewer104
+	JLT  fewer115
 
 	// 1 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided105
+	JEQ  strided116
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found106
+	JMP  found117
 
-strided105:
+strided116:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found106:
+found117:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed107
+	JEQ    summed118
 
-tap108:
+tap119:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step109:
+step120:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -31787,36 +37561,38 @@ step109:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step109
+	JNE          step120
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap108
+	JNE          tap119
 
-summed107:
+summed118:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished121
 
-next111:
-	CMPQ      DX, 24(SP)
-	JEQ       finished110
+next122:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip123
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip112
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
 	VPADDD    64(AX), Z1, Z1
 	VMOVUPS.Z 128(AX), K1, Z28
 	VPADDD    Z28, Z2, Z2
-	JMP       next111
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next122
+	JMP       finished121
 
-skip112:
-finished110:
+skip123:
+finished121:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -31828,29 +37604,29 @@ finished110:
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
 	ADDQ    $1, (SP)
-	JMP     rows58
+	JMP     rows64
 
-fewer104:
+fewer115:
 	VZEROUPPER
 	RET
 
-skip57:
+skip63:
 	CMPQ CX, $1
-	JNE  skip113
+	JNE  skip125
 
-rows114:
+rows126:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer115
+	JLT  fewer127
 	CMPQ CX, $7
-	JEQ  fewer115
+	JEQ  fewer127
 
 	// 6 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided116
+	JEQ  strided128
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -31864,9 +37640,9 @@ rows114:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found117
+	JMP  found129
 
-strided116:
+strided128:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -31876,7 +37652,7 @@ strided116:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found117:
+found129:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -31892,13 +37668,13 @@ found117:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed118
+	JEQ    summed130
 
-tap119:
+tap131:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step120:
+step132:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	VBROADCASTSS (R8)(AX*1), Z28
@@ -31940,26 +37716,25 @@ step120:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step120
+	JNE          step132
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap119
+	JNE          tap131
 
-summed118:
+summed130:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished133
 
-next122:
-	CMPQ      DX, 24(SP)
-	JEQ       finished121
+next134:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip135
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip123
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -31985,10 +37760,13 @@ next122:
 	VPADDD    (AX), Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z28
 	VPADDD    Z28, Z11, Z11
-	JMP       next122
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next134
+	JMP       finished133
 
-skip123:
-finished121:
+skip135:
+finished133:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -32014,17 +37792,17 @@ finished121:
 	VMOVUPS Z10, (AX)
 	VMOVUPS Z11, K1, 64(AX)
 	ADDQ    $6, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer115:
+fewer127:
 	CMPQ CX, $5
-	JLT  fewer124
+	JLT  fewer137
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided125
+	JEQ  strided138
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -32036,9 +37814,9 @@ fewer115:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found126
+	JMP  found139
 
-strided125:
+strided138:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -32047,7 +37825,7 @@ strided125:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found126:
+found139:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -32061,13 +37839,13 @@ found126:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed127
+	JEQ    summed140
 
-tap128:
+tap141:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step129:
+step142:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	VBROADCASTSS (R8)(AX*1), Z28
@@ -32103,26 +37881,25 @@ step129:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step129
+	JNE          step142
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap128
+	JNE          tap141
 
-summed127:
+summed140:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished143
 
-next131:
-	CMPQ      DX, 24(SP)
-	JEQ       finished130
+next144:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip145
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip132
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -32144,10 +37921,13 @@ next131:
 	VPADDD    (AX), Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z28
 	VPADDD    Z28, Z9, Z9
-	JMP       next131
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next144
+	JMP       finished143
 
-skip132:
-finished130:
+skip145:
+finished143:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -32170,17 +37950,17 @@ finished130:
 	VMOVUPS Z8, (AX)
 	VMOVUPS Z9, K1, 64(AX)
 	ADDQ    $5, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer124:
+fewer137:
 	CMPQ CX, $4
-	JLT  fewer133
+	JLT  fewer147
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided134
+	JEQ  strided148
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -32190,9 +37970,9 @@ fewer124:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found135
+	JMP  found149
 
-strided134:
+strided148:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -32200,7 +37980,7 @@ strided134:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found135:
+found149:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -32212,13 +37992,13 @@ found135:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed136
+	JEQ    summed150
 
-tap137:
+tap151:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step138:
+step152:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	VBROADCASTSS (R8)(AX*1), Z28
@@ -32248,26 +38028,25 @@ step138:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step138
+	JNE          step152
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap137
+	JNE          tap151
 
-summed136:
+summed150:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished153
 
-next140:
-	CMPQ      DX, 24(SP)
-	JEQ       finished139
+next154:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip155
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip141
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -32285,10 +38064,13 @@ next140:
 	VPADDD    (AX), Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z28
 	VPADDD    Z28, Z7, Z7
-	JMP       next140
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next154
+	JMP       finished153
 
-skip141:
-finished139:
+skip155:
+finished153:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -32308,17 +38090,17 @@ finished139:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, K1, 64(AX)
 	ADDQ    $4, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer133:
+fewer147:
 	CMPQ CX, $3
-	JLT  fewer142
+	JLT  fewer157
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided143
+	JEQ  strided158
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -32326,16 +38108,16 @@ fewer133:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found144
+	JMP  found159
 
-strided143:
+strided158:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found144:
+found159:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -32345,13 +38127,13 @@ found144:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed145
+	JEQ    summed160
 
-tap146:
+tap161:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step147:
+step162:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	VBROADCASTSS (R8)(AX*1), Z28
@@ -32375,26 +38157,25 @@ step147:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step147
+	JNE          step162
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap146
+	JNE          tap161
 
-summed145:
+summed160:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished163
 
-next149:
-	CMPQ      DX, 24(SP)
-	JEQ       finished148
+next164:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip165
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip150
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -32408,10 +38189,13 @@ next149:
 	VPADDD    (AX), Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z28
 	VPADDD    Z28, Z5, Z5
-	JMP       next149
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next164
+	JMP       finished163
 
-skip150:
-finished148:
+skip165:
+finished163:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -32428,31 +38212,31 @@ finished148:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, K1, 64(AX)
 	ADDQ    $3, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer142:
+fewer157:
 	CMPQ CX, $2
-	JLT  fewer151
+	JLT  fewer167
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided152
+	JEQ  strided168
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found153
+	JMP  found169
 
-strided152:
+strided168:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found153:
+found169:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -32460,13 +38244,13 @@ found153:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed154
+	JEQ    summed170
 
-tap155:
+tap171:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step156:
+step172:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	VBROADCASTSS (R8)(AX*1), Z28
@@ -32484,26 +38268,25 @@ step156:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step156
+	JNE          step172
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap155
+	JNE          tap171
 
-summed154:
+summed170:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished173
 
-next158:
-	CMPQ      DX, 24(SP)
-	JEQ       finished157
+next174:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip175
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip159
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
@@ -32513,10 +38296,13 @@ next158:
 	VPADDD    (AX), Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z28
 	VPADDD    Z28, Z3, Z3
-	JMP       next158
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next174
+	JMP       finished173
 
-skip159:
-finished157:
+skip175:
+finished173:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -32530,40 +38316,40 @@ finished157:
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
 	ADDQ    $2, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer151:
+fewer167:
 	CMPQ CX, $1
-	JLT  fewer160
+	JLT  fewer177
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided161
+	JEQ  strided178
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found162
+	JMP  found179
 
-strided161:
+strided178:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found162:
+found179:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed163
+	JEQ    summed180
 
-tap164:
+tap181:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step165:
+step182:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	VBROADCASTSS (R8)(AX*1), Z28
@@ -32575,35 +38361,37 @@ step165:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step165
+	JNE          step182
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap164
+	JNE          tap181
 
-summed163:
+summed180:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished183
 
-next167:
-	CMPQ      DX, 24(SP)
-	JEQ       finished166
+next184:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip185
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip168
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VPADDD    (AX), Z0, Z0
 	VMOVUPS.Z 64(AX), K1, Z28
 	VPADDD    Z28, Z1, Z1
-	JMP       next167
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next184
+	JMP       finished183
 
-skip168:
-finished166:
+skip185:
+finished183:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -32614,287 +38402,25 @@ finished166:
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
 	ADDQ    $1, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer160:
+fewer177:
 	VZEROUPPER
 	RET
 
-skip113:
+skip125:
 	CMPQ CX, $0
-	JNE  skip169
+	JNE  skip187
 
-rows170:
+rows188:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer171
+	JLT  fewer189
 	CMPQ CX, $7
-	JEQ  fewer171
+	JEQ  fewer189
 
 	// 6 rows by 1 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided172
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	MOVQ 16(CX)(AX*8), R10
-	ADDQ BX, R10
-	MOVQ 24(CX)(AX*8), R11
-	ADDQ BX, R11
-	MOVQ 32(CX)(AX*8), R12
-	ADDQ BX, R12
-	MOVQ 40(CX)(AX*8), R13
-	ADDQ BX, R13
-	JMP  found173
-
-strided172:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-	LEAQ  (R9)(CX*1), R10
-	LEAQ  (R10)(CX*1), R11
-	LEAQ  (R11)(CX*1), R12
-	LEAQ  (R12)(CX*1), R13
-
-found173:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed174
-
-tap175:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step176:
-	VMOVUPS.Z    (BX), K1, Z24
-	VBROADCASTSS (R8)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z0, Z0
-	VBROADCASTSS (R9)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z1, Z1
-	VBROADCASTSS (R10)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z2, Z2
-	VBROADCASTSS (R11)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z3, Z3
-	VBROADCASTSS (R12)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z4, Z4
-	VBROADCASTSS (R13)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z5, Z5
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step176
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap175
-
-summed174:
-	MOVQ Tile_Steps+0(DI), DX
-
-next178:
-	CMPQ      DX, 24(SP)
-	JEQ       finished177
-	MOVQ      Step_Row+0(DX), BX
-	MOVQ      (SP), AX
-	IMULQ     BX, AX
-	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip179
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VMOVUPS.Z (AX), K1, Z28
-	VPADDD    Z28, Z0, Z0
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VPADDD    Z28, Z1, Z1
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VPADDD    Z28, Z2, Z2
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VPADDD    Z28, Z3, Z3
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VPADDD    Z28, Z4, Z4
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VPADDD    Z28, Z5, Z5
-	JMP       next178
-
-skip179:
-finished177:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
-	MOVQ    Tile_Col+0(DI), CX
-	LEAQ    (AX)(CX*4), AX
-	VMOVUPS Z0, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z1, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z2, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z3, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z4, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z5, K1, (AX)
-	ADDQ    $6, (SP)
-	JMP     rows170
-
-fewer171:
-	CMPQ CX, $5
-	JLT  fewer180
-
-	// 5 rows by 1 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided181
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	MOVQ 16(CX)(AX*8), R10
-	ADDQ BX, R10
-	MOVQ 24(CX)(AX*8), R11
-	ADDQ BX, R11
-	MOVQ 32(CX)(AX*8), R12
-	ADDQ BX, R12
-	JMP  found182
-
-strided181:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-	LEAQ  (R9)(CX*1), R10
-	LEAQ  (R10)(CX*1), R11
-	LEAQ  (R11)(CX*1), R12
-
-found182:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed183
-
-tap184:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step185:
-	VMOVUPS.Z    (BX), K1, Z24
-	VBROADCASTSS (R8)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z0, Z0
-	VBROADCASTSS (R9)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z1, Z1
-	VBROADCASTSS (R10)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z2, Z2
-	VBROADCASTSS (R11)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z3, Z3
-	VBROADCASTSS (R12)(AX*1), Z28
-	VPMULLD      Z24, Z28, Z28
-	VPADDD       Z28, Z4, Z4
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step185
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap184
-
-summed183:
-	MOVQ Tile_Steps+0(DI), DX
-
-next187:
-	CMPQ      DX, 24(SP)
-	JEQ       finished186
-	MOVQ      Step_Row+0(DX), BX
-	MOVQ      (SP), AX
-	IMULQ     BX, AX
-	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip188
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VMOVUPS.Z (AX), K1, Z28
-	VPADDD    Z28, Z0, Z0
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VPADDD    Z28, Z1, Z1
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VPADDD    Z28, Z2, Z2
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VPADDD    Z28, Z3, Z3
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VPADDD    Z28, Z4, Z4
-	JMP       next187
-
-skip188:
-finished186:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
-	MOVQ    Tile_Col+0(DI), CX
-	LEAQ    (AX)(CX*4), AX
-	VMOVUPS Z0, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z1, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z2, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z3, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z4, K1, (AX)
-	ADDQ    $5, (SP)
-	JMP     rows170
-
-fewer180:
-	CMPQ CX, $4
-	JLT  fewer189
-
-	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
@@ -32908,6 +38434,10 @@ fewer180:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
 	JMP  found191
 
 strided190:
@@ -32917,12 +38447,16 @@ strided190:
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
 
 found191:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
@@ -32946,6 +38480,12 @@ step194:
 	VBROADCASTSS (R11)(AX*1), Z28
 	VPMULLD      Z24, Z28, Z28
 	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R13)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z5, Z5
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -32957,18 +38497,17 @@ step194:
 
 summed192:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished195
 
 next196:
-	CMPQ      DX, 24(SP)
-	JEQ       finished195
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip197
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip197
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -32982,7 +38521,16 @@ next196:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VPADDD    Z28, Z3, Z3
-	JMP       next196
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z4, Z4
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next196
+	JMP       finished195
 
 skip197:
 finished195:
@@ -33000,18 +38548,22 @@ finished195:
 	VMOVUPS Z2, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z3, K1, (AX)
-	ADDQ    $4, (SP)
-	JMP     rows170
+	ADDQ    BX, AX
+	VMOVUPS Z4, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z5, K1, (AX)
+	ADDQ    $6, (SP)
+	JMP     rows188
 
 fewer189:
-	CMPQ CX, $3
-	JLT  fewer198
+	CMPQ CX, $5
+	JLT  fewer199
 
-	// 3 rows by 1 vectors
+	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided199
+	JEQ  strided200
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -33019,29 +38571,271 @@ fewer189:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found200
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found201
 
-strided199:
+strided200:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found201:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed202
+
+tap203:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step204:
+	VMOVUPS.Z    (BX), K1, Z24
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step204
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap203
+
+summed202:
+	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished205
+
+next206:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip207
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z4, Z4
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next206
+	JMP       finished205
+
+skip207:
+finished205:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, K1, (AX)
+	ADDQ    $5, (SP)
+	JMP     rows188
+
+fewer199:
+	CMPQ CX, $4
+	JLT  fewer209
+
+	// 4 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided210
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found211
+
+strided210:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found211:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed212
+
+tap213:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step214:
+	VMOVUPS.Z    (BX), K1, Z24
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step214
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap213
+
+summed212:
+	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished215
+
+next216:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip217
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next216
+	JMP       finished215
+
+skip217:
+finished215:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    $4, (SP)
+	JMP     rows188
+
+fewer209:
+	CMPQ CX, $3
+	JLT  fewer219
+
+	// 3 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided220
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found221
+
+strided220:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found200:
+found221:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed201
+	JEQ    summed222
 
-tap202:
+tap223:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step203:
+step224:
 	VMOVUPS.Z    (BX), K1, Z24
 	VBROADCASTSS (R8)(AX*1), Z28
 	VPMULLD      Z24, Z28, Z28
@@ -33055,26 +38849,25 @@ step203:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step203
+	JNE          step224
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap202
+	JNE          tap223
 
-summed201:
+summed222:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished225
 
-next205:
-	CMPQ      DX, 24(SP)
-	JEQ       finished204
+next226:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip227
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip206
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -33085,10 +38878,13 @@ next205:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VPADDD    Z28, Z2, Z2
-	JMP       next205
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next226
+	JMP       finished225
 
-skip206:
-finished204:
+skip227:
+finished225:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -33102,43 +38898,43 @@ finished204:
 	ADDQ    BX, AX
 	VMOVUPS Z2, K1, (AX)
 	ADDQ    $3, (SP)
-	JMP     rows170
+	JMP     rows188
 
-fewer198:
+fewer219:
 	CMPQ CX, $2
-	JLT  fewer207
+	JLT  fewer229
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided208
+	JEQ  strided230
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found209
+	JMP  found231
 
-strided208:
+strided230:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found209:
+found231:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed210
+	JEQ    summed232
 
-tap211:
+tap233:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step212:
+step234:
 	VMOVUPS.Z    (BX), K1, Z24
 	VBROADCASTSS (R8)(AX*1), Z28
 	VPMULLD      Z24, Z28, Z28
@@ -33149,26 +38945,25 @@ step212:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step212
+	JNE          step234
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap211
+	JNE          tap233
 
-summed210:
+summed232:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished235
 
-next214:
-	CMPQ      DX, 24(SP)
-	JEQ       finished213
+next236:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip237
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip215
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -33176,10 +38971,13 @@ next214:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VPADDD    Z28, Z1, Z1
-	JMP       next214
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next236
+	JMP       finished235
 
-skip215:
-finished213:
+skip237:
+finished235:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -33191,39 +38989,39 @@ finished213:
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    $2, (SP)
-	JMP     rows170
+	JMP     rows188
 
-fewer207:
+fewer229:
 	CMPQ CX, $1
-	JLT  fewer216
+	JLT  fewer239
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided217
+	JEQ  strided240
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found218
+	JMP  found241
 
-strided217:
+strided240:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found218:
+found241:
 	VXORPS Z0, Z0, Z0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed219
+	JEQ    summed242
 
-tap220:
+tap243:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step221:
+step244:
 	VMOVUPS.Z    (BX), K1, Z24
 	VBROADCASTSS (R8)(AX*1), Z28
 	VPMULLD      Z24, Z28, Z28
@@ -33231,34 +39029,36 @@ step221:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step221
+	JNE          step244
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap220
+	JNE          tap243
 
-summed219:
+summed242:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished245
 
-next223:
-	CMPQ      DX, 24(SP)
-	JEQ       finished222
+next246:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip247
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip224
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VPADDD    Z28, Z0, Z0
-	JMP       next223
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next246
+	JMP       finished245
 
-skip224:
-finished222:
+skip247:
+finished245:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -33268,13 +39068,13 @@ finished222:
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    $1, (SP)
-	JMP     rows170
+	JMP     rows188
 
-fewer216:
+fewer239:
 	VZEROUPPER
 	RET
 
-skip169:
+skip187:
 	VZEROUPPER
 	RET
 
@@ -33467,18 +39267,17 @@ step8:
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished9
 
 next10:
-	CMPQ      DX, 24(SP)
-	JEQ       finished9
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip11
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip11
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -33516,7 +39315,10 @@ next10:
 	VPADDQ    128(AX), Z22, Z22
 	VMOVUPD.Z 192(AX), K1, Z28
 	VPADDQ    Z28, Z23, Z23
-	JMP       next10
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next10
+	JMP       finished9
 
 skip11:
 finished9:
@@ -33561,13 +39363,13 @@ finished9:
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer12
+	JLT  fewer13
 
 	// 5 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided13
+	JEQ  strided14
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -33579,9 +39381,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found14
+	JMP  found15
 
-strided13:
+strided14:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -33590,7 +39392,7 @@ strided13:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found14:
+found15:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -33614,13 +39416,13 @@ found14:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed15
+	JEQ    summed16
 
-tap16:
+tap17:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step17:
+step18:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -33688,26 +39490,25 @@ step17:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step17
+	JNE          step18
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap16
+	JNE          tap17
 
-summed15:
+summed16:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished19
 
-next19:
-	CMPQ      DX, 24(SP)
-	JEQ       finished18
+next20:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip21
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip20
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -33739,10 +39540,13 @@ next19:
 	VPADDQ    128(AX), Z18, Z18
 	VMOVUPD.Z 192(AX), K1, Z28
 	VPADDQ    Z28, Z19, Z19
-	JMP       next19
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next20
+	JMP       finished19
 
-skip20:
-finished18:
+skip21:
+finished19:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -33777,15 +39581,15 @@ finished18:
 	ADDQ    $5, (SP)
 	JMP     rows2
 
-fewer12:
+fewer13:
 	CMPQ CX, $4
-	JLT  fewer21
+	JLT  fewer23
 
 	// 4 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided22
+	JEQ  strided24
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -33795,9 +39599,9 @@ fewer12:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found23
+	JMP  found25
 
-strided22:
+strided24:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -33805,7 +39609,7 @@ strided22:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found23:
+found25:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -33825,13 +39629,13 @@ found23:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed24
+	JEQ    summed26
 
-tap25:
+tap27:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step26:
+step28:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -33887,26 +39691,25 @@ step26:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step26
+	JNE          step28
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap25
+	JNE          tap27
 
-summed24:
+summed26:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished29
 
-next28:
-	CMPQ      DX, 24(SP)
-	JEQ       finished27
+next30:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip31
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip29
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -33932,10 +39735,13 @@ next28:
 	VPADDQ    128(AX), Z14, Z14
 	VMOVUPD.Z 192(AX), K1, Z28
 	VPADDQ    Z28, Z15, Z15
-	JMP       next28
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next30
+	JMP       finished29
 
-skip29:
-finished27:
+skip31:
+finished29:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -33965,15 +39771,15 @@ finished27:
 	ADDQ    $4, (SP)
 	JMP     rows2
 
-fewer21:
+fewer23:
 	CMPQ CX, $3
-	JLT  fewer30
+	JLT  fewer33
 
 	// 3 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided31
+	JEQ  strided34
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -33981,16 +39787,16 @@ fewer21:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found32
+	JMP  found35
 
-strided31:
+strided34:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found32:
+found35:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -34006,13 +39812,13 @@ found32:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed33
+	JEQ    summed36
 
-tap34:
+tap37:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step35:
+step38:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -34056,26 +39862,25 @@ step35:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step35
+	JNE          step38
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap34
+	JNE          tap37
 
-summed33:
+summed36:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished39
 
-next37:
-	CMPQ      DX, 24(SP)
-	JEQ       finished36
+next40:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip41
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip38
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -34095,10 +39900,13 @@ next37:
 	VPADDQ    128(AX), Z10, Z10
 	VMOVUPD.Z 192(AX), K1, Z28
 	VPADDQ    Z28, Z11, Z11
-	JMP       next37
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next40
+	JMP       finished39
 
-skip38:
-finished36:
+skip41:
+finished39:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -34123,29 +39931,29 @@ finished36:
 	ADDQ    $3, (SP)
 	JMP     rows2
 
-fewer30:
+fewer33:
 	CMPQ CX, $2
-	JLT  fewer39
+	JLT  fewer43
 
 	// 2 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided40
+	JEQ  strided44
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found41
+	JMP  found45
 
-strided40:
+strided44:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found41:
+found45:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -34157,13 +39965,13 @@ found41:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed42
+	JEQ    summed46
 
-tap43:
+tap47:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step44:
+step48:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -34195,26 +40003,25 @@ step44:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step44
+	JNE          step48
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap43
+	JNE          tap47
 
-summed42:
+summed46:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished49
 
-next46:
-	CMPQ      DX, 24(SP)
-	JEQ       finished45
+next50:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip51
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip47
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -34228,10 +40035,13 @@ next46:
 	VPADDQ    128(AX), Z6, Z6
 	VMOVUPD.Z 192(AX), K1, Z28
 	VPADDQ    Z28, Z7, Z7
-	JMP       next46
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next50
+	JMP       finished49
 
-skip47:
-finished45:
+skip51:
+finished49:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -34251,26 +40061,26 @@ finished45:
 	ADDQ    $2, (SP)
 	JMP     rows2
 
-fewer39:
+fewer43:
 	CMPQ CX, $1
-	JLT  fewer48
+	JLT  fewer53
 
 	// 1 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided49
+	JEQ  strided54
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found50
+	JMP  found55
 
-strided49:
+strided54:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found50:
+found55:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -34278,13 +40088,13 @@ found50:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed51
+	JEQ    summed56
 
-tap52:
+tap57:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step53:
+step58:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -34304,26 +40114,25 @@ step53:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step53
+	JNE          step58
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap52
+	JNE          tap57
 
-summed51:
+summed56:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished59
 
-next55:
-	CMPQ      DX, 24(SP)
-	JEQ       finished54
+next60:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip61
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip56
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -34331,10 +40140,13 @@ next55:
 	VPADDQ    128(AX), Z2, Z2
 	VMOVUPD.Z 192(AX), K1, Z28
 	VPADDQ    Z28, Z3, Z3
-	JMP       next55
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next60
+	JMP       finished59
 
-skip56:
-finished54:
+skip61:
+finished59:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -34349,27 +40161,27 @@ finished54:
 	ADDQ    $1, (SP)
 	JMP     rows2
 
-fewer48:
+fewer53:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $2
-	JNE  skip57
+	JNE  skip63
 
-rows58:
+rows64:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer59
+	JLT  fewer65
 	CMPQ CX, $7
-	JEQ  fewer59
+	JEQ  fewer65
 
 	// 6 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided60
+	JEQ  strided66
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -34383,9 +40195,9 @@ rows58:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found61
+	JMP  found67
 
-strided60:
+strided66:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -34395,7 +40207,7 @@ strided60:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found61:
+found67:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -34417,13 +40229,13 @@ found61:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed62
+	JEQ    summed68
 
-tap63:
+tap69:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step64:
+step70:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -34484,26 +40296,25 @@ step64:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step64
+	JNE          step70
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap63
+	JNE          tap69
 
-summed62:
+summed68:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished71
 
-next66:
-	CMPQ      DX, 24(SP)
-	JEQ       finished65
+next72:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip73
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip67
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -34535,10 +40346,13 @@ next66:
 	VPADDQ    64(AX), Z16, Z16
 	VMOVUPD.Z 128(AX), K1, Z28
 	VPADDQ    Z28, Z17, Z17
-	JMP       next66
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next72
+	JMP       finished71
 
-skip67:
-finished65:
+skip73:
+finished71:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -34570,17 +40384,17 @@ finished65:
 	VMOVUPD Z16, 64(AX)
 	VMOVUPD Z17, K1, 128(AX)
 	ADDQ    $6, (SP)
-	JMP     rows58
+	JMP     rows64
 
-fewer59:
+fewer65:
 	CMPQ CX, $5
-	JLT  fewer68
+	JLT  fewer75
 
 	// 5 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided69
+	JEQ  strided76
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -34592,9 +40406,9 @@ fewer59:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found70
+	JMP  found77
 
-strided69:
+strided76:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -34603,7 +40417,7 @@ strided69:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found70:
+found77:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -34622,13 +40436,13 @@ found70:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed71
+	JEQ    summed78
 
-tap72:
+tap79:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step73:
+step80:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -34680,26 +40494,25 @@ step73:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step73
+	JNE          step80
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap72
+	JNE          tap79
 
-summed71:
+summed78:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished81
 
-next75:
-	CMPQ      DX, 24(SP)
-	JEQ       finished74
+next82:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip83
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip76
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -34726,10 +40539,13 @@ next75:
 	VPADDQ    64(AX), Z13, Z13
 	VMOVUPD.Z 128(AX), K1, Z28
 	VPADDQ    Z28, Z14, Z14
-	JMP       next75
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next82
+	JMP       finished81
 
-skip76:
-finished74:
+skip83:
+finished81:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -34757,17 +40573,17 @@ finished74:
 	VMOVUPD Z13, 64(AX)
 	VMOVUPD Z14, K1, 128(AX)
 	ADDQ    $5, (SP)
-	JMP     rows58
+	JMP     rows64
 
-fewer68:
+fewer75:
 	CMPQ CX, $4
-	JLT  fewer77
+	JLT  fewer85
 
 	// 4 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided78
+	JEQ  strided86
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -34777,9 +40593,9 @@ fewer68:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found79
+	JMP  found87
 
-strided78:
+strided86:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -34787,7 +40603,7 @@ strided78:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found79:
+found87:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -34803,13 +40619,13 @@ found79:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed80
+	JEQ    summed88
 
-tap81:
+tap89:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step82:
+step90:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -34852,26 +40668,25 @@ step82:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step82
+	JNE          step90
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap81
+	JNE          tap89
 
-summed80:
+summed88:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished91
 
-next84:
-	CMPQ      DX, 24(SP)
-	JEQ       finished83
+next92:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip93
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip85
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -34893,10 +40708,13 @@ next84:
 	VPADDQ    64(AX), Z10, Z10
 	VMOVUPD.Z 128(AX), K1, Z28
 	VPADDQ    Z28, Z11, Z11
-	JMP       next84
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next92
+	JMP       finished91
 
-skip85:
-finished83:
+skip93:
+finished91:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -34920,152 +40738,13 @@ finished83:
 	VMOVUPD Z10, 64(AX)
 	VMOVUPD Z11, K1, 128(AX)
 	ADDQ    $4, (SP)
-	JMP     rows58
+	JMP     rows64
 
-fewer77:
+fewer85:
 	CMPQ CX, $3
-	JLT  fewer86
-
-	// 3 rows by 3 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided87
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	MOVQ 16(CX)(AX*8), R10
-	ADDQ BX, R10
-	JMP  found88
-
-strided87:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-	LEAQ  (R9)(CX*1), R10
-
-found88:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed89
-
-tap90:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step91:
-	VMOVUPD      (BX), Z24
-	VMOVUPD      64(BX), Z25
-	VMOVUPD.Z    128(BX), K1, Z26
-	VBROADCASTSD (R8)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z0, Z0
-	VBROADCASTSD (R8)(AX*1), Z28
-	VPMULLQ      Z25, Z28, Z28
-	VPADDQ       Z28, Z1, Z1
-	VBROADCASTSD (R8)(AX*1), Z28
-	VPMULLQ      Z26, Z28, Z28
-	VPADDQ       Z28, Z2, Z2
-	VBROADCASTSD (R9)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z3, Z3
-	VBROADCASTSD (R9)(AX*1), Z28
-	VPMULLQ      Z25, Z28, Z28
-	VPADDQ       Z28, Z4, Z4
-	VBROADCASTSD (R9)(AX*1), Z28
-	VPMULLQ      Z26, Z28, Z28
-	VPADDQ       Z28, Z5, Z5
-	VBROADCASTSD (R10)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z6, Z6
-	VBROADCASTSD (R10)(AX*1), Z28
-	VPMULLQ      Z25, Z28, Z28
-	VPADDQ       Z28, Z7, Z7
-	VBROADCASTSD (R10)(AX*1), Z28
-	VPMULLQ      Z26, Z28, Z28
-	VPADDQ       Z28, Z8, Z8
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step91
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap90
-
-summed89:
-	MOVQ Tile_Steps+0(DI), DX
-
-next93:
-	CMPQ      DX, 24(SP)
-	JEQ       finished92
-	MOVQ      Step_Row+0(DX), BX
-	MOVQ      (SP), AX
-	IMULQ     BX, AX
-	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip94
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*8), AX
-	VPADDQ    (AX), Z0, Z0
-	VPADDQ    64(AX), Z1, Z1
-	VMOVUPD.Z 128(AX), K1, Z28
-	VPADDQ    Z28, Z2, Z2
-	ADDQ      BX, AX
-	VPADDQ    (AX), Z3, Z3
-	VPADDQ    64(AX), Z4, Z4
-	VMOVUPD.Z 128(AX), K1, Z28
-	VPADDQ    Z28, Z5, Z5
-	ADDQ      BX, AX
-	VPADDQ    (AX), Z6, Z6
-	VPADDQ    64(AX), Z7, Z7
-	VMOVUPD.Z 128(AX), K1, Z28
-	VPADDQ    Z28, Z8, Z8
-	JMP       next93
-
-skip94:
-finished92:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
-	MOVQ    Tile_Col+0(DI), CX
-	LEAQ    (AX)(CX*8), AX
-	VMOVUPD Z0, (AX)
-	VMOVUPD Z1, 64(AX)
-	VMOVUPD Z2, K1, 128(AX)
-	ADDQ    BX, AX
-	VMOVUPD Z3, (AX)
-	VMOVUPD Z4, 64(AX)
-	VMOVUPD Z5, K1, 128(AX)
-	ADDQ    BX, AX
-	VMOVUPD Z6, (AX)
-	VMOVUPD Z7, 64(AX)
-	VMOVUPD Z8, K1, 128(AX)
-	ADDQ    $3, (SP)
-	JMP     rows58
-
-fewer86:
-	CMPQ CX, $2
 	JLT  fewer95
 
-	// 2 rows by 3 vectors
+	// 3 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
@@ -35075,6 +40754,8 @@ fewer86:
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
 	JMP  found97
 
 strided96:
@@ -35082,6 +40763,7 @@ strided96:
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
 
 found97:
 	VXORPS Z0, Z0, Z0
@@ -35090,6 +40772,9 @@ found97:
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
@@ -35121,6 +40806,15 @@ step100:
 	VBROADCASTSD (R9)(AX*1), Z28
 	VPMULLQ      Z26, Z28, Z28
 	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z8, Z8
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -35132,18 +40826,17 @@ step100:
 
 summed98:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished101
 
 next102:
-	CMPQ      DX, 24(SP)
-	JEQ       finished101
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip103
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip103
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -35155,7 +40848,15 @@ next102:
 	VPADDQ    64(AX), Z4, Z4
 	VMOVUPD.Z 128(AX), K1, Z28
 	VPADDQ    Z28, Z5, Z5
-	JMP       next102
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z6, Z6
+	VPADDQ    64(AX), Z7, Z7
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z8, Z8
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next102
+	JMP       finished101
 
 skip103:
 finished101:
@@ -35173,42 +40874,163 @@ finished101:
 	VMOVUPD Z3, (AX)
 	VMOVUPD Z4, 64(AX)
 	VMOVUPD Z5, K1, 128(AX)
-	ADDQ    $2, (SP)
-	JMP     rows58
+	ADDQ    BX, AX
+	VMOVUPD Z6, (AX)
+	VMOVUPD Z7, 64(AX)
+	VMOVUPD Z8, K1, 128(AX)
+	ADDQ    $3, (SP)
+	JMP     rows64
 
 fewer95:
+	CMPQ CX, $2
+	JLT  fewer105
+
+	// 2 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided106
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found107
+
+strided106:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found107:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed108
+
+tap109:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step110:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD.Z    128(BX), K1, Z26
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step110
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap109
+
+summed108:
+	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished111
+
+next112:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip113
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z3, Z3
+	VPADDQ    64(AX), Z4, Z4
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next112
+	JMP       finished111
+
+skip113:
+finished111:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z3, (AX)
+	VMOVUPD Z4, 64(AX)
+	VMOVUPD Z5, K1, 128(AX)
+	ADDQ    $2, (SP)
+	JMP     rows64
+
+fewer105:
 	CMPQ CX, $1
-	JLT  fewer104
+	JLT  fewer115
 
 	// 1 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided105
+	JEQ  strided116
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found106
+	JMP  found117
 
-strided105:
+strided116:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found106:
+found117:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed107
+	JEQ    summed118
 
-tap108:
+tap119:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step109:
+step120:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -35224,36 +41046,38 @@ step109:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step109
+	JNE          step120
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap108
+	JNE          tap119
 
-summed107:
+summed118:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished121
 
-next111:
-	CMPQ      DX, 24(SP)
-	JEQ       finished110
+next122:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip123
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip112
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
 	VPADDQ    64(AX), Z1, Z1
 	VMOVUPD.Z 128(AX), K1, Z28
 	VPADDQ    Z28, Z2, Z2
-	JMP       next111
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next122
+	JMP       finished121
 
-skip112:
-finished110:
+skip123:
+finished121:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -35265,29 +41089,29 @@ finished110:
 	VMOVUPD Z1, 64(AX)
 	VMOVUPD Z2, K1, 128(AX)
 	ADDQ    $1, (SP)
-	JMP     rows58
+	JMP     rows64
 
-fewer104:
+fewer115:
 	VZEROUPPER
 	RET
 
-skip57:
+skip63:
 	CMPQ CX, $1
-	JNE  skip113
+	JNE  skip125
 
-rows114:
+rows126:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer115
+	JLT  fewer127
 	CMPQ CX, $7
-	JEQ  fewer115
+	JEQ  fewer127
 
 	// 6 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided116
+	JEQ  strided128
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -35301,9 +41125,9 @@ rows114:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found117
+	JMP  found129
 
-strided116:
+strided128:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -35313,7 +41137,7 @@ strided116:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found117:
+found129:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -35329,13 +41153,13 @@ found117:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed118
+	JEQ    summed130
 
-tap119:
+tap131:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step120:
+step132:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	VBROADCASTSD (R8)(AX*1), Z28
@@ -35377,26 +41201,25 @@ step120:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step120
+	JNE          step132
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap119
+	JNE          tap131
 
-summed118:
+summed130:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished133
 
-next122:
-	CMPQ      DX, 24(SP)
-	JEQ       finished121
+next134:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip135
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip123
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -35422,10 +41245,13 @@ next122:
 	VPADDQ    (AX), Z10, Z10
 	VMOVUPD.Z 64(AX), K1, Z28
 	VPADDQ    Z28, Z11, Z11
-	JMP       next122
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next134
+	JMP       finished133
 
-skip123:
-finished121:
+skip135:
+finished133:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -35451,17 +41277,17 @@ finished121:
 	VMOVUPD Z10, (AX)
 	VMOVUPD Z11, K1, 64(AX)
 	ADDQ    $6, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer115:
+fewer127:
 	CMPQ CX, $5
-	JLT  fewer124
+	JLT  fewer137
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided125
+	JEQ  strided138
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -35473,9 +41299,9 @@ fewer115:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found126
+	JMP  found139
 
-strided125:
+strided138:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -35484,7 +41310,7 @@ strided125:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found126:
+found139:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -35498,13 +41324,13 @@ found126:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed127
+	JEQ    summed140
 
-tap128:
+tap141:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step129:
+step142:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	VBROADCASTSD (R8)(AX*1), Z28
@@ -35540,26 +41366,25 @@ step129:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step129
+	JNE          step142
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap128
+	JNE          tap141
 
-summed127:
+summed140:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished143
 
-next131:
-	CMPQ      DX, 24(SP)
-	JEQ       finished130
+next144:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip145
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip132
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -35581,10 +41406,13 @@ next131:
 	VPADDQ    (AX), Z8, Z8
 	VMOVUPD.Z 64(AX), K1, Z28
 	VPADDQ    Z28, Z9, Z9
-	JMP       next131
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next144
+	JMP       finished143
 
-skip132:
-finished130:
+skip145:
+finished143:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -35607,17 +41435,17 @@ finished130:
 	VMOVUPD Z8, (AX)
 	VMOVUPD Z9, K1, 64(AX)
 	ADDQ    $5, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer124:
+fewer137:
 	CMPQ CX, $4
-	JLT  fewer133
+	JLT  fewer147
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided134
+	JEQ  strided148
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -35627,9 +41455,9 @@ fewer124:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found135
+	JMP  found149
 
-strided134:
+strided148:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -35637,7 +41465,7 @@ strided134:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found135:
+found149:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -35649,13 +41477,13 @@ found135:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed136
+	JEQ    summed150
 
-tap137:
+tap151:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step138:
+step152:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	VBROADCASTSD (R8)(AX*1), Z28
@@ -35685,26 +41513,25 @@ step138:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step138
+	JNE          step152
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap137
+	JNE          tap151
 
-summed136:
+summed150:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished153
 
-next140:
-	CMPQ      DX, 24(SP)
-	JEQ       finished139
+next154:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip155
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip141
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -35722,10 +41549,13 @@ next140:
 	VPADDQ    (AX), Z6, Z6
 	VMOVUPD.Z 64(AX), K1, Z28
 	VPADDQ    Z28, Z7, Z7
-	JMP       next140
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next154
+	JMP       finished153
 
-skip141:
-finished139:
+skip155:
+finished153:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -35745,17 +41575,17 @@ finished139:
 	VMOVUPD Z6, (AX)
 	VMOVUPD Z7, K1, 64(AX)
 	ADDQ    $4, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer133:
+fewer147:
 	CMPQ CX, $3
-	JLT  fewer142
+	JLT  fewer157
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided143
+	JEQ  strided158
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -35763,16 +41593,16 @@ fewer133:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found144
+	JMP  found159
 
-strided143:
+strided158:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found144:
+found159:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -35782,13 +41612,13 @@ found144:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed145
+	JEQ    summed160
 
-tap146:
+tap161:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step147:
+step162:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	VBROADCASTSD (R8)(AX*1), Z28
@@ -35812,26 +41642,25 @@ step147:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step147
+	JNE          step162
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap146
+	JNE          tap161
 
-summed145:
+summed160:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished163
 
-next149:
-	CMPQ      DX, 24(SP)
-	JEQ       finished148
+next164:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip165
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip150
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -35845,10 +41674,13 @@ next149:
 	VPADDQ    (AX), Z4, Z4
 	VMOVUPD.Z 64(AX), K1, Z28
 	VPADDQ    Z28, Z5, Z5
-	JMP       next149
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next164
+	JMP       finished163
 
-skip150:
-finished148:
+skip165:
+finished163:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -35865,31 +41697,31 @@ finished148:
 	VMOVUPD Z4, (AX)
 	VMOVUPD Z5, K1, 64(AX)
 	ADDQ    $3, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer142:
+fewer157:
 	CMPQ CX, $2
-	JLT  fewer151
+	JLT  fewer167
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided152
+	JEQ  strided168
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found153
+	JMP  found169
 
-strided152:
+strided168:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found153:
+found169:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -35897,13 +41729,13 @@ found153:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed154
+	JEQ    summed170
 
-tap155:
+tap171:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step156:
+step172:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	VBROADCASTSD (R8)(AX*1), Z28
@@ -35921,26 +41753,25 @@ step156:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step156
+	JNE          step172
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap155
+	JNE          tap171
 
-summed154:
+summed170:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished173
 
-next158:
-	CMPQ      DX, 24(SP)
-	JEQ       finished157
+next174:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip175
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip159
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
@@ -35950,10 +41781,13 @@ next158:
 	VPADDQ    (AX), Z2, Z2
 	VMOVUPD.Z 64(AX), K1, Z28
 	VPADDQ    Z28, Z3, Z3
-	JMP       next158
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next174
+	JMP       finished173
 
-skip159:
-finished157:
+skip175:
+finished173:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -35967,40 +41801,40 @@ finished157:
 	VMOVUPD Z2, (AX)
 	VMOVUPD Z3, K1, 64(AX)
 	ADDQ    $2, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer151:
+fewer167:
 	CMPQ CX, $1
-	JLT  fewer160
+	JLT  fewer177
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided161
+	JEQ  strided178
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found162
+	JMP  found179
 
-strided161:
+strided178:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found162:
+found179:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed163
+	JEQ    summed180
 
-tap164:
+tap181:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step165:
+step182:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	VBROADCASTSD (R8)(AX*1), Z28
@@ -36012,35 +41846,37 @@ step165:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step165
+	JNE          step182
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap164
+	JNE          tap181
 
-summed163:
+summed180:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished183
 
-next167:
-	CMPQ      DX, 24(SP)
-	JEQ       finished166
+next184:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip185
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip168
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VPADDQ    (AX), Z0, Z0
 	VMOVUPD.Z 64(AX), K1, Z28
 	VPADDQ    Z28, Z1, Z1
-	JMP       next167
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next184
+	JMP       finished183
 
-skip168:
-finished166:
+skip185:
+finished183:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -36051,287 +41887,25 @@ finished166:
 	VMOVUPD Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
 	ADDQ    $1, (SP)
-	JMP     rows114
+	JMP     rows126
 
-fewer160:
+fewer177:
 	VZEROUPPER
 	RET
 
-skip113:
+skip125:
 	CMPQ CX, $0
-	JNE  skip169
+	JNE  skip187
 
-rows170:
+rows188:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer171
+	JLT  fewer189
 	CMPQ CX, $7
-	JEQ  fewer171
+	JEQ  fewer189
 
 	// 6 rows by 1 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided172
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	MOVQ 16(CX)(AX*8), R10
-	ADDQ BX, R10
-	MOVQ 24(CX)(AX*8), R11
-	ADDQ BX, R11
-	MOVQ 32(CX)(AX*8), R12
-	ADDQ BX, R12
-	MOVQ 40(CX)(AX*8), R13
-	ADDQ BX, R13
-	JMP  found173
-
-strided172:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-	LEAQ  (R9)(CX*1), R10
-	LEAQ  (R10)(CX*1), R11
-	LEAQ  (R11)(CX*1), R12
-	LEAQ  (R12)(CX*1), R13
-
-found173:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed174
-
-tap175:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step176:
-	VMOVUPD.Z    (BX), K1, Z24
-	VBROADCASTSD (R8)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z0, Z0
-	VBROADCASTSD (R9)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z1, Z1
-	VBROADCASTSD (R10)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z2, Z2
-	VBROADCASTSD (R11)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z3, Z3
-	VBROADCASTSD (R12)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z4, Z4
-	VBROADCASTSD (R13)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z5, Z5
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step176
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap175
-
-summed174:
-	MOVQ Tile_Steps+0(DI), DX
-
-next178:
-	CMPQ      DX, 24(SP)
-	JEQ       finished177
-	MOVQ      Step_Row+0(DX), BX
-	MOVQ      (SP), AX
-	IMULQ     BX, AX
-	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip179
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*8), AX
-	VMOVUPD.Z (AX), K1, Z28
-	VPADDQ    Z28, Z0, Z0
-	ADDQ      BX, AX
-	VMOVUPD.Z (AX), K1, Z28
-	VPADDQ    Z28, Z1, Z1
-	ADDQ      BX, AX
-	VMOVUPD.Z (AX), K1, Z28
-	VPADDQ    Z28, Z2, Z2
-	ADDQ      BX, AX
-	VMOVUPD.Z (AX), K1, Z28
-	VPADDQ    Z28, Z3, Z3
-	ADDQ      BX, AX
-	VMOVUPD.Z (AX), K1, Z28
-	VPADDQ    Z28, Z4, Z4
-	ADDQ      BX, AX
-	VMOVUPD.Z (AX), K1, Z28
-	VPADDQ    Z28, Z5, Z5
-	JMP       next178
-
-skip179:
-finished177:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
-	MOVQ    Tile_Col+0(DI), CX
-	LEAQ    (AX)(CX*8), AX
-	VMOVUPD Z0, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPD Z1, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPD Z2, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPD Z3, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPD Z4, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPD Z5, K1, (AX)
-	ADDQ    $6, (SP)
-	JMP     rows170
-
-fewer171:
-	CMPQ CX, $5
-	JLT  fewer180
-
-	// 5 rows by 1 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided181
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	MOVQ 16(CX)(AX*8), R10
-	ADDQ BX, R10
-	MOVQ 24(CX)(AX*8), R11
-	ADDQ BX, R11
-	MOVQ 32(CX)(AX*8), R12
-	ADDQ BX, R12
-	JMP  found182
-
-strided181:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-	LEAQ  (R9)(CX*1), R10
-	LEAQ  (R10)(CX*1), R11
-	LEAQ  (R11)(CX*1), R12
-
-found182:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed183
-
-tap184:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step185:
-	VMOVUPD.Z    (BX), K1, Z24
-	VBROADCASTSD (R8)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z0, Z0
-	VBROADCASTSD (R9)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z1, Z1
-	VBROADCASTSD (R10)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z2, Z2
-	VBROADCASTSD (R11)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z3, Z3
-	VBROADCASTSD (R12)(AX*1), Z28
-	VPMULLQ      Z24, Z28, Z28
-	VPADDQ       Z28, Z4, Z4
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step185
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap184
-
-summed183:
-	MOVQ Tile_Steps+0(DI), DX
-
-next187:
-	CMPQ      DX, 24(SP)
-	JEQ       finished186
-	MOVQ      Step_Row+0(DX), BX
-	MOVQ      (SP), AX
-	IMULQ     BX, AX
-	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip188
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*8), AX
-	VMOVUPD.Z (AX), K1, Z28
-	VPADDQ    Z28, Z0, Z0
-	ADDQ      BX, AX
-	VMOVUPD.Z (AX), K1, Z28
-	VPADDQ    Z28, Z1, Z1
-	ADDQ      BX, AX
-	VMOVUPD.Z (AX), K1, Z28
-	VPADDQ    Z28, Z2, Z2
-	ADDQ      BX, AX
-	VMOVUPD.Z (AX), K1, Z28
-	VPADDQ    Z28, Z3, Z3
-	ADDQ      BX, AX
-	VMOVUPD.Z (AX), K1, Z28
-	VPADDQ    Z28, Z4, Z4
-	JMP       next187
-
-skip188:
-finished186:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
-	MOVQ    Tile_Col+0(DI), CX
-	LEAQ    (AX)(CX*8), AX
-	VMOVUPD Z0, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPD Z1, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPD Z2, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPD Z3, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPD Z4, K1, (AX)
-	ADDQ    $5, (SP)
-	JMP     rows170
-
-fewer180:
-	CMPQ CX, $4
-	JLT  fewer189
-
-	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
@@ -36345,6 +41919,10 @@ fewer180:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
 	JMP  found191
 
 strided190:
@@ -36354,12 +41932,16 @@ strided190:
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
 
 found191:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
@@ -36383,6 +41965,12 @@ step194:
 	VBROADCASTSD (R11)(AX*1), Z28
 	VPMULLQ      Z24, Z28, Z28
 	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R13)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -36394,18 +41982,17 @@ step194:
 
 summed192:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished195
 
 next196:
-	CMPQ      DX, 24(SP)
-	JEQ       finished195
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip197
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip197
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -36419,7 +42006,16 @@ next196:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VPADDQ    Z28, Z3, Z3
-	JMP       next196
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z4, Z4
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next196
+	JMP       finished195
 
 skip197:
 finished195:
@@ -36437,18 +42033,22 @@ finished195:
 	VMOVUPD Z2, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z3, K1, (AX)
-	ADDQ    $4, (SP)
-	JMP     rows170
+	ADDQ    BX, AX
+	VMOVUPD Z4, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z5, K1, (AX)
+	ADDQ    $6, (SP)
+	JMP     rows188
 
 fewer189:
-	CMPQ CX, $3
-	JLT  fewer198
+	CMPQ CX, $5
+	JLT  fewer199
 
-	// 3 rows by 1 vectors
+	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided199
+	JEQ  strided200
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -36456,29 +42056,271 @@ fewer189:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found200
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found201
 
-strided199:
+strided200:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found201:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed202
+
+tap203:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step204:
+	VMOVUPD.Z    (BX), K1, Z24
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step204
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap203
+
+summed202:
+	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished205
+
+next206:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip207
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z4, Z4
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next206
+	JMP       finished205
+
+skip207:
+finished205:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z2, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z3, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, K1, (AX)
+	ADDQ    $5, (SP)
+	JMP     rows188
+
+fewer199:
+	CMPQ CX, $4
+	JLT  fewer209
+
+	// 4 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided210
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found211
+
+strided210:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found211:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed212
+
+tap213:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step214:
+	VMOVUPD.Z    (BX), K1, Z24
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step214
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap213
+
+summed212:
+	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished215
+
+next216:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip217
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next216
+	JMP       finished215
+
+skip217:
+finished215:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z2, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z3, K1, (AX)
+	ADDQ    $4, (SP)
+	JMP     rows188
+
+fewer209:
+	CMPQ CX, $3
+	JLT  fewer219
+
+	// 3 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided220
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found221
+
+strided220:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found200:
+found221:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed201
+	JEQ    summed222
 
-tap202:
+tap223:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step203:
+step224:
 	VMOVUPD.Z    (BX), K1, Z24
 	VBROADCASTSD (R8)(AX*1), Z28
 	VPMULLQ      Z24, Z28, Z28
@@ -36492,26 +42334,25 @@ step203:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step203
+	JNE          step224
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap202
+	JNE          tap223
 
-summed201:
+summed222:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished225
 
-next205:
-	CMPQ      DX, 24(SP)
-	JEQ       finished204
+next226:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip227
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip206
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -36522,10 +42363,13 @@ next205:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VPADDQ    Z28, Z2, Z2
-	JMP       next205
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next226
+	JMP       finished225
 
-skip206:
-finished204:
+skip227:
+finished225:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -36539,43 +42383,43 @@ finished204:
 	ADDQ    BX, AX
 	VMOVUPD Z2, K1, (AX)
 	ADDQ    $3, (SP)
-	JMP     rows170
+	JMP     rows188
 
-fewer198:
+fewer219:
 	CMPQ CX, $2
-	JLT  fewer207
+	JLT  fewer229
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided208
+	JEQ  strided230
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found209
+	JMP  found231
 
-strided208:
+strided230:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found209:
+found231:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed210
+	JEQ    summed232
 
-tap211:
+tap233:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step212:
+step234:
 	VMOVUPD.Z    (BX), K1, Z24
 	VBROADCASTSD (R8)(AX*1), Z28
 	VPMULLQ      Z24, Z28, Z28
@@ -36586,26 +42430,25 @@ step212:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step212
+	JNE          step234
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap211
+	JNE          tap233
 
-summed210:
+summed232:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished235
 
-next214:
-	CMPQ      DX, 24(SP)
-	JEQ       finished213
+next236:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip237
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip215
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -36613,10 +42456,13 @@ next214:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VPADDQ    Z28, Z1, Z1
-	JMP       next214
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next236
+	JMP       finished235
 
-skip215:
-finished213:
+skip237:
+finished235:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -36628,39 +42474,39 @@ finished213:
 	ADDQ    BX, AX
 	VMOVUPD Z1, K1, (AX)
 	ADDQ    $2, (SP)
-	JMP     rows170
+	JMP     rows188
 
-fewer207:
+fewer229:
 	CMPQ CX, $1
-	JLT  fewer216
+	JLT  fewer239
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided217
+	JEQ  strided240
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found218
+	JMP  found241
 
-strided217:
+strided240:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found218:
+found241:
 	VXORPS Z0, Z0, Z0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed219
+	JEQ    summed242
 
-tap220:
+tap243:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step221:
+step244:
 	VMOVUPD.Z    (BX), K1, Z24
 	VBROADCASTSD (R8)(AX*1), Z28
 	VPMULLQ      Z24, Z28, Z28
@@ -36668,34 +42514,36 @@ step221:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step221
+	JNE          step244
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap220
+	JNE          tap243
 
-summed219:
+summed242:
 	MOVQ Tile_Steps+0(DI), DX
+	CMPQ DX, 24(SP)
+	JEQ  finished245
 
-next223:
-	CMPQ      DX, 24(SP)
-	JEQ       finished222
+next246:
+	MOVQ      Step_Op+0(DX), CX
+	CMPQ      CX, $const_Add
+	JNE       skip247
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
 	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip224
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
 	VPADDQ    Z28, Z0, Z0
-	JMP       next223
+	ADDQ      $Step__size, DX
+	CMPQ      DX, 24(SP)
+	JNE       next246
+	JMP       finished245
 
-skip224:
-finished222:
+skip247:
+finished245:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -36705,12 +42553,12 @@ finished222:
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    $1, (SP)
-	JMP     rows170
+	JMP     rows188
 
-fewer216:
+fewer239:
 	VZEROUPPER
 	RET
 
-skip169:
+skip187:
 	VZEROUPPER
 	RET

@@ -82,9 +82,12 @@ func (t trial) weightType() tensor.DType {
 
 func (t trial) steps(rows, cols int) (steps []Step) {
 	for range t.IntN(4) {
-		op := cputest.Pick(t.Rand, Add, Add, Mul, Div, Max, Shift, Scale, Divide, AtLeast, AtMost)
+		op := cputest.Pick(t.Rand, Add, Add, Mul, Div, Max, Shift, Scale, Divide, AtLeast, AtMost, Affine)
 		operand := t.matrix(t.k.DType, rows, cols)
-		steps = append(steps, Step{Op: op, Data: operand.Data, Row: operand.Row})
+		if op >= AtLeast {
+			operand.Row = 0
+		}
+		steps = append(steps, Step{op, operand.Data, operand.Row, t.matrix(t.k.DType, 1, cols).Data})
 	}
 	return steps
 }
@@ -124,6 +127,41 @@ func TestRun(t *testing.T) {
 		}
 		t.agree(func() { k.Run(&tile) }, func() { twins[k.DType](&tile) }, 0, c)
 	}, tensor.Float32, tensor.Float32, tensor.Float64, tensor.Int32, tensor.Int64)
+}
+
+func TestSlide(t *testing.T) {
+	trials(t, func(t trial) {
+		k := t.k
+		l := Line{
+			Rows: t.upTo(5), Cols: t.upTo(k.Width), Height: t.upTo(LineTaps), Stride: t.upTo(2),
+			SkipFirst: t.IntN(2), SkipLast: t.IntN(2),
+		}
+		if !k.CanSlide() {
+			return
+		}
+		places := (l.Rows-1)*l.Stride + LineTaps - l.SkipFirst - l.SkipLast
+		a, b := t.matrix(k.DType, l.Height*places, l.Cols), t.matrix(k.DType, l.Height*LineTaps, l.Cols)
+		c, affine, bounds := t.matrix(k.DType, l.Rows, l.Cols), t.matrix(k.DType, 2, l.Cols), []float64{-9, 20}
+		l.A, l.AShift, l.AStep, l.ALine = a.Data, -l.SkipFirst*a.Row, a.Row, places*a.Row
+		l.B, l.BStep, l.C, l.CRow, l.Scales, l.Shifts = b.Data, b.Row, c.Data, c.Row, affine.Data, affine.From(1, 0).Data
+		for i, bound := range bounds {
+			l.Bounds[i] = tensor.FloatScalar(bound).Bits(k.DType)
+		}
+		bytesAt := func(m guarded, row, col int) []byte { return span[byte](m.From(row, col).Data, 0, k.Size) }
+		value := func(m guarded, row, col int) float64 { return k.DType.Load(bytesAt(m, row, col), 0).Float() }
+		t.agree(func() { k.Slide(&l) }, func() {
+			for i := range l.Rows * l.Cols {
+				row, col, sum := i/l.Cols, i%l.Cols, 0.0
+				for tap := range l.Height * LineTaps {
+					if x := row*l.Stride + tap%LineTaps - l.SkipFirst; x >= 0 && x < places {
+						sum += value(a, tap/LineTaps*places+x, col) * value(b, tap, col)
+					}
+				}
+				result := min(max(sum*value(affine, 0, col)+value(affine, 1, col), bounds[0]), bounds[1])
+				k.DType.Store(bytesAt(c, row, col), 0, tensor.FloatScalar(result))
+			}
+		}, 0, c)
+	}, tensor.Float32, tensor.Float64)
 }
 
 func TestDot(t *testing.T) {

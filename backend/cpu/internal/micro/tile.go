@@ -61,6 +61,8 @@ type Step struct {
 	Op   Op
 	Data unsafe.Pointer
 	Row  int // the stride between rows
+
+	Shifts unsafe.Pointer // for Affine
 }
 
 // An Op is the operation of a [Step].
@@ -74,13 +76,18 @@ const (
 	Max // gives NaN if either is
 )
 
-// These take one element for each row. The bounds must not be NaN.
+// These take one element for each row.
 const (
 	Shift Op = iota + Max + 1
 	Scale
 	Divide
-	AtLeast
-	AtMost
+)
+
+// These are the same for every row, and so their Row is 0.
+const (
+	AtLeast Op = iota + Divide + 1 // one element, which is not NaN
+	AtMost                         // likewise
+	Affine                         // multiplies by a row, and adds the row Shifts, with one rounding or two
 )
 
 // Run computes a tile.
@@ -198,7 +205,7 @@ func finishRow[T number](t *Tile, row int, acc []T) {
 	col := t.Col * sizeOf[T]()
 	for _, step := range t.Steps {
 		offset, stride := row*step.Row, 0
-		if step.Op <= Max {
+		if step.Op <= Max || step.Op == Affine {
 			offset, stride = offset+col, sizeOf[T]()
 		}
 		operand := func(j int) T { return *(*T)(unsafe.Add(step.Data, offset+j*stride)) }
@@ -218,6 +225,10 @@ func finishRow[T number](t *Tile, row int, acc []T) {
 		case Max, AtLeast:
 			for j := range acc {
 				acc[j] = max(acc[j], operand(j))
+			}
+		case Affine:
+			for j, shift := range span[T](step.Shifts, col, len(acc)) {
+				acc[j] = acc[j]*operand(j) + shift
 			}
 		case AtMost:
 			for j := range acc {
