@@ -72,7 +72,8 @@ func TestDefinitionsAreChecked(t *testing.T) {
 	wantError(t, err, aten.ErrUnknownOperator)
 	_, err = aten.Define("aten::t(Tensor x) -> Tensor", nil)
 	wantError(t, err, aten.ErrSchema, "already")
-	_, err = aten.DefinePointwise("test::bad(Tensor x, str how) -> Tensor", func(x ...expr.Expr) expr.Expr { return x[0] })
+	_, err = aten.DefinePointwise("test::bad(Tensor x, str how) -> Tensor",
+		func(x ...expr.Expr) expr.Expr { return x[0] })
 	wantError(t, err, aten.ErrSchema, "pointwise")
 	_, err = aten.Register("aten::t", "cuda", nil)
 	wantError(t, err, aten.ErrDevice, "cuda")
@@ -174,9 +175,24 @@ func TestRegisteringBesideCalls(t *testing.T) {
 		})
 	}
 	for range 100 {
-		remove := register(t, "aten::neg", "cpu", func(s *aten.Scope, x *aten.Tensor) *aten.Tensor { return s.MulScalar(x, -1) })
+		remove := register(t, "aten::neg", "cpu",
+			func(s *aten.Scope, x *aten.Tensor) *aten.Tensor { return s.MulScalar(x, -1) })
 		defined(t)(aten.Define("test::passing() -> ()", nil)).Undefine()
 		remove()
 	}
 	wg.Wait()
+}
+
+func TestAKernelsSettingsReachNoOtherCaller(t *testing.T) {
+	defined(t)(aten.Define("test::meddle() -> ()", func(s *aten.Scope) { s.LimitMemory(1) }))
+	for range 10 {
+		if _, err := aten.Call("test::meddle"); err != nil {
+			t.Fatal(err)
+		}
+		out, err := aten.Call("aten::ones", []int{8})
+		if err != nil {
+			t.Fatal(err)
+		}
+		out[0].Tensor().Release()
+	}
 }

@@ -17,14 +17,18 @@ type Context struct {
 	next    *Call // the frame for a new call, or nil; deeper ones hang from it
 	current *Call // the innermost running call, or nil
 
+	fallbacks int
+	parent    *Context // of a fork
+	settings
+}
+
+// settings say how the calls of a Context are made. A fork starts with its parent's.
+type settings struct {
 	modes  []Mode
 	active int // how many of modes a new call passes through
 
-	forbidden bool
-	fallbacks int
-	parent    *Context // of a fork
-	tracer    Tracer
-
+	forbidden bool              // the CPU fallback is
+	tracer    Tracer            // or nil
 	budget    *tensor.Budget    // or nil
 	threads   int               // or 0
 	generator *tensor.Generator // nil for the default one
@@ -36,7 +40,8 @@ type Mode func(c *Call) error
 
 var frames = sync.Pool{New: func() any { return new(Call) }}
 
-// Adopt makes x the owner of t, and returns t. In a kernel, t is released when the kernel returns, unless it is a result.
+// Adopt makes x the owner of t, and returns t.
+// In a kernel, t is released when the kernel returns, unless it is a result.
 func (x *Context) Adopt(t *tensor.Tensor) *tensor.Tensor {
 	if len(x.owned) == cap(x.owned) {
 		x.compact()
@@ -134,12 +139,7 @@ func (x *Context) Push(m Mode) (pop func()) {
 
 // Fork returns a Context that owns nothing yet, with the modes, generator, limits and rule on fallbacks that x has now.
 // Its fallbacks count for x too, so it belongs to x's goroutine.
-func (x *Context) Fork() *Context {
-	return &Context{
-		modes: x.modes, active: x.active, forbidden: x.forbidden, generator: x.generator,
-		budget: x.budget, threads: x.threads, tracer: x.tracer, parent: x,
-	}
-}
+func (x *Context) Fork() *Context { return &Context{parent: x, settings: x.settings} }
 
 // HasModes reports whether a new call would pass through any mode.
 func (x *Context) HasModes() bool { return x.active > 0 }

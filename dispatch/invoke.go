@@ -1,11 +1,6 @@
 package dispatch
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-	"sync"
-)
+import "sync"
 
 // Invoke calls op with Values, and allocates nothing for that. args may run on into the keyword-only arguments.
 // x owns the resulting tensors. The slice of results is valid until x's next call.
@@ -68,51 +63,7 @@ func (op *Operator) Call(args ...any) ([]Value, error) {
 	for n := len(x.owned); n > 0; n-- {
 		x.owned[n-1], x.owned = nil, x.owned[:n-1]
 	}
+	x.settings = settings{} // a kernel may have changed them, and the next caller is a stranger
 	bare.Put(x)
 	return results, err
-}
-
-// Resolve picks the overload of an operator, named without one, that takes the given
-// arguments, as torch.ops.aten.add does. Of several, it prefers one that takes tensors.
-func Resolve(name string, args ...any) (*Operator, error) {
-	overloads := slices.DeleteFunc(Operators(), func(op *Operator) bool { return op.schema.Name != name })
-	if len(overloads) == 0 {
-		return nil, unknown(name)
-	}
-	slices.SortStableFunc(overloads, func(a, b *Operator) int { return a.looseness() - b.looseness() })
-	var reasons strings.Builder
-	for _, op := range overloads {
-		err := op.accepts(args)
-		if err == nil {
-			return op, nil
-		}
-		fmt.Fprintf(&reasons, "\n\t%v", op.blame(err))
-	}
-	return nil, &Error{Op: name, Err: fmt.Errorf("%w: no overload takes these:%s", ErrArgument, &reasons)}
-}
-
-// looseness orders overloads: those with fewer Scalar and list arguments come first.
-func (op *Operator) looseness() int {
-	n := 0
-	for _, p := range op.params {
-		if p.Type.Elem == "Scalar" || p.Type.List {
-			n++
-		}
-	}
-	return n
-}
-
-func (op *Operator) accepts(args []any) error {
-	c := Call{Op: op, Args: make([]Value, len(op.params))}
-	if err := c.placeAny(args); err != nil {
-		return err
-	}
-	for i, p := range op.params {
-		if !p.exact.has(c.Args[i].kind) {
-			if err := c.coerce(i); err != nil {
-				return &Error{Arg: p.Name, Err: err}
-			}
-		}
-	}
-	return nil
 }
