@@ -66,7 +66,8 @@ func read[T tensor.Element](t *Tensor, dtype DType) ([]T, error) {
 	if !t.Live() || !t.IsContiguous() || t.DType() != dtype {
 		var s Scope
 		defer s.Close()
-		if t = s.ToCopy(t, with.Device("cpu"), with.DType(dtype), with.MemoryFormat(tensor.Contiguous)); s.Err() != nil {
+		t = s.ToCopy(t, with.Device("cpu"), with.DType(dtype), with.MemoryFormat(tensor.Contiguous))
+		if s.Err() != nil {
 			return nil, s.Err()
 		}
 	}

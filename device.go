@@ -19,7 +19,8 @@ type DeviceInfo struct {
 // maxDevices bounds the search for a backend's devices.
 const maxDevices = 64
 
-// Devices opens every device of every backend, and describes it. A backend with no device appears once, with the reason.
+// Devices opens every device of every backend, and describes it.
+// A backend with no device appears once, with the reason.
 func Devices() []DeviceInfo {
 	var infos []DeviceInfo
 	for _, key := range backend.Keys() {

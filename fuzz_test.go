@@ -78,7 +78,8 @@ func (p *script) value(kind dispatch.Kind) any {
 	case dispatch.KindBool:
 		return p.next(2) == 1
 	case dispatch.KindString:
-		return oneOf(p, "sum", "floor", "tanh", "same", "reflect", "circular", "amax", "ij,jk", "...a,a->...", "aa->a", "")
+		return oneOf(p, "sum", "floor", "tanh", "same", "reflect", "circular", "amax",
+			"ij,jk", "...a,a->...", "aa->a", "")
 	case dispatch.KindDType:
 		return oneOf(p, tensor.DTypes()...)
 	case dispatch.KindDevice:

@@ -48,7 +48,8 @@ func TestImportsRunOneWay(t *testing.T) {
 		fields := strings.Fields(line)
 		own := layerOf(fields[0])
 		for _, imported := range fields[1:] {
-			if other := layerOf(imported); own >= 0 && strings.HasPrefix(imported, module) && (other < 0 || other > own) {
+			other := layerOf(imported)
+			if own >= 0 && strings.HasPrefix(imported, module) && (other < 0 || other > own) {
 				t.Errorf("%s imports %s, which is not beneath it", fields[0], imported)
 			}
 		}

@@ -72,7 +72,8 @@ func TestEmptyBroadcasts(t *testing.T) {
 func TestOverlappingWrites(t *testing.T) {
 	onBothBackends(t, func(r rig) {
 		x := of(r, []float32{1, 2, 3, 4})
-		wantError(r.t, errorOf(r.Call("aten::add_.Tensor", r.Narrow(x, 0, 1, 3), r.Narrow(x, 0, 0, 3))), aten.ErrArgument, "overlaps")
+		wantError(r.t, errorOf(r.Call("aten::add_.Tensor", r.Narrow(x, 0, 1, 3), r.Narrow(x, 0, 0, 3))),
+			aten.ErrArgument, "overlaps")
 		expanded := r.Expand(r.Narrow(x, 0, 0, 1), []int{3})
 		wantError(r.t, errorOf(r.Call("aten::add_.Tensor", expanded, 1)), aten.ErrArgument, "share memory")
 		want[float32](r, x, 1, 2, 3, 4)
@@ -100,7 +101,8 @@ func TestActivationsAtTheEndsOfTheRange(t *testing.T) {
 		want[float32](r, r.Tanh(of(r, []float32{-top, -120, 120, top})), -1, -1, 1, 1)
 		x := of(r, []float32{-top, -120, 120, top})
 		want[float32](r, r.Sigmoid(x), 0, 0, 1, 1)
-		for _, y := range []*aten.Tensor{r.Gelu(x), r.Gelu(x, with.Approximate("tanh")), r.Softplus(x), r.Mish(x), r.Silu(x)} {
+		tanhGelu := r.Gelu(x, with.Approximate("tanh"))
+		for _, y := range []*aten.Tensor{r.Gelu(x), tanhGelu, r.Softplus(x), r.Mish(x), r.Silu(x)} {
 			want[float32](r, y, 0, 0, 120, top)
 		}
 	})
@@ -119,7 +121,8 @@ func TestCPUTensorsBesideADevice(t *testing.T) {
 	}
 	host := r.Adopt(aten.FromSlice([]float32{1, 2}))
 	wantError(t, errorOf(r.Call("aten::add_.Tensor", host, x)), aten.ErrDevice, "self", "other", "cpu", "vulkan")
-	wantError(t, errorOf(r.Call("aten::add.Tensor", x, r.To(host, with.Device("meta")))), aten.ErrDevice, "self", "other")
+	wantError(t, errorOf(r.Call("aten::add.Tensor", x, r.To(host, with.Device("meta")))),
+		aten.ErrDevice, "self", "other")
 	r.ForbidFallback()
 	wantError(t, errorOf(r.Call("aten::masked_fill.Scalar", x, mask, 9)), aten.ErrFallback, "mask")
 }

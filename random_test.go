@@ -64,7 +64,8 @@ func TestDiscreteDistributions(t *testing.T) {
 	checkShare("bernoulli_", r.BernoulliInPlace(ones, with.P(0.3)), 0.3)
 	order := r.Randperm(draws)
 	checkShare("rises in randperm", r.GtScalar(r.Diff(order), 0), 0.5)
-	if got := elements[int](r, order); !slices.Equal(slices.Sorted(slices.Values(got)), elements[int](r, r.Arange(draws))) {
+	got := elements[int](r, order)
+	if !slices.Equal(slices.Sorted(slices.Values(got)), elements[int](r, r.Arange(draws))) {
 		t.Error("randperm is not a permutation")
 	}
 }
@@ -79,7 +80,8 @@ func TestOneStreamOnEveryDevice(t *testing.T) {
 		return elements[float32](r, r.Cat(parts))
 	}
 	cpu := stream("cpu", 3)
-	if slices.Equal(cpu[:9], cpu[63:72]) || slices.Equal(cpu, stream("cpu", 3+1<<32)) || !slices.Equal(cpu, stream("cpu", 3)) {
+	if slices.Equal(cpu[:9], cpu[63:72]) || slices.Equal(cpu, stream("cpu", 3+1<<32)) ||
+		!slices.Equal(cpu, stream("cpu", 3)) {
 		t.Error("draws must differ from call to call and from seed to seed, and repeat after Seed")
 	}
 	if !slices.Equal(cpu, stream("vulkan", 3)) {

@@ -65,7 +65,8 @@ func TestConvolutionOverrideable(t *testing.T) {
 	onBothBackends(t, func(r rig) {
 		x, weight, one := of(r, []float32{1, 2, 3, 4}, 1, 1, 4), of(r, []float32{1, -2}, 1, 1, 2), []int{1}
 		want[float32](r, r.Convolution(x, weight, nil, one, one, one, false, []int{0}, 1), -2, -3, -4, -5, 4)
-		want[float32](r, r.ConvolutionOverrideable(x, weight, nil, one, one, one, false, []int{0}, 1), -2, -3, -4, -5, 4)
+		want[float32](r, r.ConvolutionOverrideable(x, weight, nil, one, one, one, false, []int{0}, 1),
+			-2, -3, -4, -5, 4)
 	})
 }
 
@@ -79,7 +80,9 @@ func TestSchemasArePyTorchs(t *testing.T) {
 		op, err := aten.Lookup(fields[1])
 		if err != nil {
 			t.Error(err)
-		} else if want := strings.ReplaceAll(fields[3], "1.0000000000000001e-05", "1e-05"); op.Schema().String() != want {
+			continue
+		}
+		if want := strings.ReplaceAll(fields[3], "1.0000000000000001e-05", "1e-05"); op.Schema().String() != want {
 			t.Errorf("got  %v\nwant %v", op.Schema(), want)
 		}
 	}

@@ -100,7 +100,7 @@ type Recorder interface {
 	Record(jobs []Job, slots []tensor.Block) (Recording, error)
 }
 
-// A Pacer is a [Recorder] that knows its speed. Long lists of jobs then reach it in parts, between which a run can stop.
+// A Pacer is a [Recorder] that knows its speed. It gets long lists of jobs in parts, between which a run can stop.
 type Pacer interface {
 	// Pace returns the work that takes about a tenth of a second at most: bytes moved, plus multiply-adds over 16.
 	Pace() int

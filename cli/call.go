@@ -11,7 +11,7 @@ func callCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "call [--device D] OP ARG...",
 		Short: "Call one operator and print its results",
-		Long: `Call runs one operator. OP may leave out "aten::", and also the overload, which the arguments then choose.
+		Long: `Call runs one operator. OP may leave out "aten::", and the overload, which the arguments then choose.
 
 Arguments go by position or as NAME=VALUE, written as in JSON or Python. A tensor is any of:
 

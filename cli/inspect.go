@@ -89,7 +89,8 @@ func newSpecsJSON(specs []pt2.Spec) []specJSON {
 
 func describeModel(out io.Writer, info *pt2.Info) error {
 	w := newTable(out)
-	fmt.Fprintf(w, "Exported by PyTorch %s, with %.2f MB of weights.\n", escape(info.Torch), float64(info.WeightBytes)/1e6)
+	fmt.Fprintf(w, "Exported by PyTorch %s, with %.2f MB of weights.\n",
+		escape(info.Torch), float64(info.WeightBytes)/1e6)
 	section := func(title string, rows []string) {
 		if len(rows) > 0 {
 			fmt.Fprintf(w, "\n%s:\n", title)

@@ -91,7 +91,7 @@ func (p *literalParser) list(end string, depth int) ([]literal, error) {
 		case p.peek() == "":
 			return nil, fmt.Errorf("a list is not closed by %q", end)
 		default:
-			return nil, fmt.Errorf("a comma or %q should follow item %d of a list (NumPy's repr has commas, unlike its print)",
+			return nil, fmt.Errorf("a comma or %q should follow item %d of a list; in NumPy, print its repr",
 				end, len(items))
 		}
 	}
@@ -170,7 +170,7 @@ func (l literal) number() (aten.Scalar, error) {
 	case strings.EqualFold(word, "true") || strings.EqualFold(word, "false"):
 		return tensor.BoolScalar(strings.EqualFold(word, "true")), nil
 	case word == "...":
-		return aten.Scalar{}, errors.New(`"..." stands for elements that were not printed; pass a .safetensors or .npy file`)
+		return aten.Scalar{}, errors.New(`"..." stands for elements that were not printed; pass the tensor in a file`)
 	}
 	n, err := strconv.ParseInt(word, 10, 64)
 	if err == nil {

@@ -177,7 +177,8 @@ func (r *modelRun) check(model string) error {
 	}
 	outputs := r.outputs
 	for _, extra := range extras {
-		if slices.ContainsFunc(outputs, func(other string) bool { return filepath.Clean(other) == filepath.Clean(extra) }) {
+		same := func(other string) bool { return filepath.Clean(other) == filepath.Clean(extra) }
+		if slices.ContainsFunc(outputs, same) {
 			return fmt.Errorf("%s is named for two different outputs", extra)
 		}
 		outputs = append(slices.Clip(outputs), extra)

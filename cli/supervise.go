@@ -161,7 +161,8 @@ func (s *supervisor) blame(ctx context.Context, running []started, crash error) 
 
 // crashed returns the result of an operator whose call ended the child, and saves the call.
 func crashed(call started, crash error, o parity.Options) (*parity.Result, error) {
-	failure := parity.Failure{ID: call.ID, Call: call.Call, Reason: fmt.Sprintf("crashed on %s: %v", call.Device, crash)}
+	reason := fmt.Sprintf("crashed on %s: %v", call.Device, crash)
+	failure := parity.Failure{ID: call.ID, Call: call.Call, Reason: reason}
 	if call.Device != "cpu" { // which would end this process too
 		if c, err := parity.Redraw(call.ID, o); err == nil {
 			failure.Case = c

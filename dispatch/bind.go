@@ -197,7 +197,8 @@ func (c *Call) bring(t *tensor.Tensor, a *Argument, owner string) (*tensor.Tenso
 	case t.Device() != tensor.CPU:
 		return nil, fmt.Errorf("%w: it is on %v, and %s is on %v", tensor.ErrDevice, t.Device(), owner, c.Device)
 	case a.Written:
-		return nil, fmt.Errorf("%w: it is on cpu and would be written, and %s is on %v", tensor.ErrDevice, owner, c.Device)
+		return nil, fmt.Errorf("%w: it is on cpu and would be written, and %s is on %v",
+			tensor.ErrDevice, owner, c.Device)
 	case t.Dim() > 0:
 		reason := func() string { return fmt.Sprintf("it is on cpu while %s is on %v", owner, c.Device) }
 		if err := c.UseFallback(reason); err != nil {

@@ -8,7 +8,8 @@ import (
 )
 
 const sample = `lib::f.out(Tensor(a -> *) x, Tensor?[] i, SymInt[2] pad=0, int[]? dims=[1, -1], float eps=1e-05, ` +
-	`str how="a,b", *, ScalarType? dtype=4, MemoryFormat format=contiguous_format, Tensor(b!) out) -> (Tensor(b!) y, Tensor(a)[])`
+	`str how="a,b", *, ScalarType? dtype=4, MemoryFormat format=contiguous_format, Tensor(b!) out) ` +
+	`-> (Tensor(b!) y, Tensor(a)[])`
 
 func TestParseSchema(t *testing.T) {
 	s, err := ParseSchema(sample)

@@ -162,7 +162,8 @@ func (op *Operator) unserved(device tensor.Device) error {
 		}
 	}
 	if len(op.route(device.Key)) > 0 {
-		return fmt.Errorf("%w for %v takes these arguments; other backends that have one: %v", ErrNoKernel, device, others)
+		return fmt.Errorf("%w for %v takes these arguments; other backends that have one: %v",
+			ErrNoKernel, device, others)
 	}
 	return fmt.Errorf("%w for %v; backends that have one: %v", ErrNoKernel, device, others)
 }

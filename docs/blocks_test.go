@@ -138,7 +138,8 @@ func (c *checker) page(name, text string) error {
 		body += "\n{" + lineOf(0) + declaration.ReplaceAllStringFunc(block, blank)
 		depth++
 	}
-	source := "package p\n" + c.imports + prelude + declarations + "\nfunc _() {" + body + strings.Repeat("\n}", depth+1)
+	body = "\nfunc _() {" + body + strings.Repeat("\n}", depth+1)
+	source := "package p\n" + c.imports + prelude + declarations + body
 	return errors.Join(append(failures, c.file(source, true))...)
 }
 

@@ -66,6 +66,6 @@ func (p *Profiler) WriteTrace(w io.Writer) error {
 	return json.NewEncoder(w).Encode(map[string][]event{"traceEvents": events})
 }
 
-// microseconds returns d and a quarter of a nanosecond. Perfetto multiplies by 1000 and truncates, which would otherwise
-// lose a nanosecond here and there, and it drops a call that then seems to outlast its caller.
+// microseconds returns d and a quarter of a nanosecond. Perfetto multiplies by 1000 and truncates, which would
+// otherwise lose a nanosecond here and there, and it drops a call that then seems to outlast its caller.
 func microseconds(d time.Duration) float64 { return (float64(d) + 0.25) / float64(time.Microsecond) }

@@ -30,14 +30,20 @@ func ReadArchive(r io.ReaderAt, size int64) (map[string]*aten.Tensor, error) {
 	defer s.Close()
 	tensors, room := make(map[string]*aten.Tensor), uint64(size)*maxInflation
 	for _, member := range archive.File {
+		name, isArray := strings.CutSuffix(member.Name, ".npy")
+		if !isArray || strings.HasPrefix(name, "__MACOSX/") {
+			continue // zipping the arrays again may add folders and a desktop's notes
+		}
 		if member.UncompressedSize64 > room {
 			return nil, fmt.Errorf("%w: its members claim more than %d bytes can hold", ErrFormat, size)
 		}
 		room -= member.UncompressedSize64
-		name := strings.TrimSuffix(member.Name, ".npy")
 		if tensors[name] = s.Adopt(readMember(member)); s.Err() != nil {
 			return nil, fmt.Errorf("array %q: %w", name, s.Err())
 		}
+	}
+	if len(tensors) == 0 && len(archive.File) > 0 {
+		return nil, fmt.Errorf("%w: it is a zip file with no .npy file in it", ErrFormat)
 	}
 	for _, t := range tensors {
 		s.Keep(t)

@@ -1,6 +1,7 @@
 package npy_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -96,7 +97,8 @@ func TestArraysFollowEachOtherInAStream(t *testing.T) {
 	var written []*aten.Tensor
 	for _, dtype := range tensor.DTypes() {
 		x := s.ToDType(s.Arange(9), dtype)
-		for _, view := range []*aten.Tensor{x, s.Select(x, 0, 3), s.Narrow(x, 0, 2, 0), s.Index(x, aten.From(1).Every(3))} {
+		views := []*aten.Tensor{x, s.Select(x, 0, 3), s.Narrow(x, 0, 2, 0), s.Index(x, aten.From(1).Every(3))}
+		for _, view := range views {
 			if err := npy.Write(&stream, view); err == nil {
 				written = append(written, view)
 			} else if dtype != aten.BFloat16 || !errors.Is(err, aten.ErrDType) {
@@ -150,8 +152,37 @@ func TestRefusals(t *testing.T) {
 func TestDamagedArchive(t *testing.T) {
 	data := contents(t, "testdata/edges.npz")
 	data[bytes.Index(data, []byte("\x00\x00\x20\x40"))]++ // the scalar
-	if _, err := npy.ReadArchive(bytes.NewReader(data), int64(len(data))); !strings.Contains(fmt.Sprint(err), "checksum") {
+	_, err := npy.ReadArchive(bytes.NewReader(data), int64(len(data)))
+	if !strings.Contains(fmt.Sprint(err), "checksum") {
 		t.Errorf("got %v, want a checksum error", err)
+	}
+}
+
+func TestArchiveThatWasZippedAgain(t *testing.T) {
+	read := func(members map[string][]byte) (map[string]*aten.Tensor, error) {
+		var data bytes.Buffer
+		w := zip.NewWriter(&data)
+		for name, content := range members {
+			member, err := w.Create(name)
+			if err == nil {
+				_, err = member.Write(content)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		return npy.ReadArchive(bytes.NewReader(data.Bytes()), int64(data.Len()))
+	}
+	members := map[string][]byte{"__MACOSX/": nil, "__MACOSX/._m.npy": {1}, ".DS_Store": {2}}
+	if _, err := read(members); !errors.Is(err, npy.ErrFormat) {
+		t.Errorf("with no array: %v", err)
+	}
+	members["m.npy"] = contents(t, "testdata/matrix.npy")
+	if arrays, err := read(members); err != nil || len(arrays) != 1 || arrays["m"].Numel() != 6 {
+		t.Errorf("got %v, %v", arrays, err)
 	}
 }
 

@@ -51,7 +51,8 @@ func (r *runner) watch(ctx context.Context, name string) (result *Result, err er
 			result = k.result
 		case <-ticker.C:
 			if c := k.current.Load(); c != nil && time.Since(c.since) > r.Timeout {
-				result, err = aborted(name, c.Case, fmt.Sprintf("hung: no answer from %s in %v", c.device, r.Timeout)), errHung
+				reason := fmt.Sprintf("hung: no answer from %s in %v", c.device, r.Timeout)
+				result, err = aborted(name, c.Case, reason), errHung
 			}
 		}
 	}
@@ -93,7 +94,8 @@ func (k *checker) check(ctx context.Context) {
 		}
 		if ref, err := k.reference(sample); err != nil {
 			result.Failed++
-			result.Failures = append(result.Failures, Failure{ID: sample.ID, Call: sample.String(), Reason: err.Error()})
+			failure := Failure{ID: sample.ID, Call: sample.String(), Reason: err.Error()}
+			result.Failures = append(result.Failures, failure)
 		} else {
 			k.count(ref)
 		}

@@ -365,7 +365,8 @@ func (d *draw) embedding() {
 		offsets = append(offsets, count)
 	}
 	d.set("indices", d.indices(rows, count))
-	d.set("offsets", &operand{tensor.Int64, []int{len(offsets)}, func(i int) float64 { return float64(offsets[i]) }, true})
+	offset := func(i int) float64 { return float64(offsets[i]) }
+	d.set("offsets", &operand{tensor.Int64, []int{len(offsets)}, offset, true})
 	d.set("include_last_offset", closed)
 	d.set("mode", d.IntN(3))
 	d.set("per_sample_weights", pick[any](d, nil, d.operand(count)))

@@ -199,7 +199,8 @@ var faults = []fault{
 		plant: func(t *testing.T) string { return testdevice.Register(t, new(lazyDevice)) }},
 	{name: "sum drops an element", ops: "sum.default",
 		plant: before(func(j *backend.Reduce) { shorten(max(last(j.In[0])-1, 1), &j.In[0]) })},
-	{name: "ascending for descending", ops: "topk.default", plant: before(func(j *backend.Sort) { j.Descending = false })},
+	{name: "ascending for descending", ops: "topk.default",
+		plant: before(func(j *backend.Sort) { j.Descending = false })},
 	{name: "scatter loses updates", ops: "scatter_add",
 		plant: before(func(j *backend.Scatter) { j.Op = backend.Replace })},
 	{name: "matmul in ten bits", ops: "mm", plant: after(func(j *backend.MatMul) {

@@ -61,7 +61,8 @@ func (d *draw) guessPlain(a *dispatch.Argument) dispatch.Value {
 	case dispatch.KindDevice:
 		return dispatch.Device(tensor.CPU)
 	case dispatch.KindMemoryFormat:
-		return dispatch.MemoryFormat(pick(d, tensor.Contiguous, tensor.Preserve, tensor.ChannelsLast, tensor.ChannelsLast3D))
+		format := pick(d, tensor.Contiguous, tensor.Preserve, tensor.ChannelsLast, tensor.ChannelsLast3D)
+		return dispatch.MemoryFormat(format)
 	}
 	switch {
 	case a.Type.Elem == "Layout":
@@ -177,7 +178,8 @@ func (d *draw) guessNumber(a *dispatch.Argument) dispatch.Value {
 	case isScalar && d.flavour == special && d.chance(0.25):
 		return dispatch.Float(pick(d, specialFloats...))
 	}
-	return dispatch.Float(pick(d, 0, 1, 2, 0.5, 0.5, -0.5, -1, 3, 0.1, 2.5, -1.75, math.Round(d.NormFloat64()*2000)/1000))
+	arbitrary := math.Round(d.NormFloat64()*2000) / 1000
+	return dispatch.Float(pick(d, 0, 1, 2, 0.5, 0.5, -0.5, -1, 3, 0.1, 2.5, -1.75, arbitrary))
 }
 
 func (d *draw) guessTensor(name string) *operand {

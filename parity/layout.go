@@ -29,7 +29,8 @@ type owner struct {
 
 // sketch gives the operands layouts in storages. It returns nil if they are too large.
 func (d *draw) sketch() *sketch {
-	s := &sketch{Case: &replay.Case{Step: replay.Step{Op: d.schema.FullName(), Kwargs: map[string]replay.Value{}}}, d: d}
+	step := replay.Step{Op: d.schema.FullName(), Kwargs: map[string]replay.Value{}}
+	s := &sketch{Case: &replay.Case{Step: step}, d: d}
 	for i, a := range d.args {
 		param := &d.schema.Args[i]
 		for _, o := range append([]*operand{a.tensor}, a.list...) {

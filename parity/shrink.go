@@ -298,7 +298,8 @@ func trim(c *replay.Case, spare int) *replay.Case {
 		for _, t := range users[i] {
 			t.View.Storage, t.View.Offset = len(c.Storages), t.View.Offset-from
 		}
-		c.Storages = append(c.Storages, replay.Storage{DType: s.DType, Data: s.Data[from*s.DType.Size() : to*s.DType.Size()]})
+		s.Data = s.Data[from*s.DType.Size() : to*s.DType.Size()]
+		c.Storages = append(c.Storages, s)
 	}
 	return c
 }

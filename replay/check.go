@@ -32,7 +32,10 @@ func (t Tolerance) Allows(got, want tensor.Scalar) bool {
 	if math.IsNaN(g) && math.IsNaN(w) {
 		return true
 	}
-	return t != Tolerance{} && !math.IsInf(w, 0) && !math.IsInf(g, 0) && math.Abs(g-w) <= t.Absolute+t.Relative*math.Abs(w)
+	if t == (Tolerance{}) || math.IsInf(w, 0) || math.IsInf(g, 0) {
+		return false
+	}
+	return math.Abs(g-w) <= t.Absolute+t.Relative*math.Abs(w)
 }
 
 // IsRejection reports whether err is an operator's refusal of its arguments, as opposed to a failure to serve them.
@@ -182,30 +185,4 @@ func coordinates(i int, shape []int) []int {
 		at[d], i = i%size, i/size
 	}
 	return at
-}
-
-// A Tally counts cases by how they ended.
-type Tally struct {
-	Passed  int `json:"passed"`
-	Failed  int `json:"failed"`
-	Skipped int `json:"skipped"`
-}
-
-// Count adds a case, given the error of running it, and reports whether it failed.
-func (t *Tally) Count(err error) (failed bool) {
-	switch {
-	case err == nil:
-		t.Passed++
-	case errors.Is(err, ErrSkipped):
-		t.Skipped++
-	default:
-		t.Failed++
-		return true
-	}
-	return false
-}
-
-// String returns the counts, as in "3 passed, 1 failed, 0 skipped".
-func (t Tally) String() string {
-	return fmt.Sprintf("%d passed, %d failed, %d skipped", t.Passed, t.Failed, t.Skipped)
 }

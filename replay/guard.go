@@ -72,7 +72,8 @@ func loneOutputs(job backend.Job) []*backend.Operand {
 	read, written := job.Operands(nil, nil)
 	all := slices.Concat(read, written)
 	return slices.DeleteFunc(written, func(o *backend.Operand) bool {
-		return !o.Present() || slices.ContainsFunc(all, func(p *backend.Operand) bool { return p != o && p.Block == o.Block })
+		shares := func(p *backend.Operand) bool { return p != o && p.Block == o.Block }
+		return !o.Present() || slices.ContainsFunc(all, shares)
 	})
 }
 

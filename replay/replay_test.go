@@ -90,7 +90,7 @@ func TestRules(t *testing.T) {
 		if err == nil {
 			err = c.Run(s, "cpu")
 		}
-		if test.want == "" && err != nil || test.want != "" && (err == nil || !strings.Contains(err.Error(), test.want)) {
+		if (err == nil) != (test.want == "") || !strings.Contains(fmt.Sprint(err), test.want) {
 			t.Errorf("%s: got %v, want %q", test.name, err, test.want)
 		}
 	}
@@ -128,7 +128,8 @@ func TestMalformed(t *testing.T) {
 		{`"storage": 0`, `"storage": 1`}, {`"stride": [1]`, `"stride": []`}, {`"shape": [2]`, `"shape": [-2]`},
 		{`"float32"`, `"complex64"`}, {`"float32"`, `"float64"`}, {`"op": "aten::neg"`, `"op": ""`}, {`"out"`, `"put"`},
 		{`"kwargs": {}`, `"after": {"3": null}`}, {`"kwargs": {}`, `"kwargs": {"a": {}}`}, {`}]}`, `}]`},
-		{`"kwargs": {}`, `"kwargs": {"a": {"list": [{"int": 1}, null]}}`}, {`"kwargs": {}`, `"kwargs": {"a": {"int": 1.5}}`},
+		{`"kwargs": {}`, `"kwargs": {"a": {"list": [{"int": 1}, null]}}`},
+		{`"kwargs": {}`, `"kwargs": {"a": {"int": 1.5}}`},
 		{`"kwargs": {}`, `"kwargs": {"a": {"list": [{"list": []}]}}`}, {`[2], "data"`, `[3], "data"`},
 	} {
 		_, err := parse("\n" + strings.Replace(good, change[0], change[1], 1))

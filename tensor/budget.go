@@ -7,7 +7,8 @@ import (
 	"sync/atomic"
 )
 
-// A Budget caps the live bytes of the storages that are charged to it, on whatever devices. It is safe for concurrent use.
+// A Budget caps the live bytes of the storages that are charged to it, on whatever devices.
+// It is safe for concurrent use.
 type Budget struct {
 	limit int
 
@@ -37,7 +38,8 @@ func (b *Budget) Charge(t *Tensor) error {
 		b.forgetFreed()
 	}
 	if b.total+size > b.limit {
-		return fmt.Errorf("%w: %d bytes more, where %d are live and the limit is %d", ErrOutOfMemory, size, b.total, b.limit)
+		return fmt.Errorf("%w: %d bytes more, where %d are live and the limit is %d",
+			ErrOutOfMemory, size, b.total, b.limit)
 	}
 	b.charges, b.total = append(b.charges, charge{&t.storage.refs, size}), b.total+size
 	return nil

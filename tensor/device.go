@@ -65,7 +65,7 @@ func ParseDevice(name string) (Device, error) {
 	names := *keyNames.Load()
 	key := slices.Index(names, backend)
 	if key < 0 {
-		return Device{}, fmt.Errorf("%w: no backend is named %q (there are %s; a backend is added by importing its package)",
+		return Device{}, fmt.Errorf("%w: no backend is named %q (there are %s; import a backend's package to add it)",
 			ErrDevice, backend, strings.Join(names, ", "))
 	}
 	d := Device{Key: Key(key)}

@@ -53,7 +53,8 @@ func TestSizeClasses(t *testing.T) {
 	for range 10000 {
 		n := random.IntN(2 << random.IntN(60))
 		class, size := sizeClass(n)
-		if again, same := sizeClass(size); size < n || size > n+n/classSteps+minBlock || again != class || same != size {
+		again, same := sizeClass(size)
+		if size < n || size > n+n/classSteps+minBlock || again != class || same != size {
 			t.Fatalf("%d bytes get class %d of %d, which gets class %d of %d", n, class, size, again, same)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"io"
 )
 
-// streamChunk is how many bytes of a stream are moved at a time: few enough to stay in the cache for a checksum or an upload.
-const streamChunk = 1 << 20
+// readChunk is how many bytes Read takes at a time: few enough to stay in the cache for a checksum or an upload.
+const readChunk = 1 << 20
 
 // Read is like [Pool.FromBytes], and takes the elements from r. In host memory it reads them in place.
 func (p *Pool) Read(r io.Reader, dtype DType, sizes []int) (*Tensor, error) {
@@ -27,13 +27,13 @@ func (t *Tensor) fill(b Block, r io.Reader) error {
 	host, inPlace := t.storage.pool.hostBytes(b)
 	var chunk []byte
 	if !inPlace {
-		chunk = make([]byte, min(size, streamChunk))
+		chunk = make([]byte, min(size, readChunk))
 	}
-	for at := 0; at < size; at += streamChunk {
+	for at := 0; at < size; at += readChunk {
 		if inPlace {
 			chunk = host[at:]
 		}
-		chunk = chunk[:min(size-at, streamChunk)]
+		chunk = chunk[:min(size-at, readChunk)]
 		if _, err := io.ReadFull(r, chunk); err != nil {
 			return err
 		}

@@ -30,7 +30,8 @@ func colors(s *aten.Scope, img image.Image) *aten.Tensor {
 		return s.Narrow(s.Clone(pixels(s, img.Pix, img.Stride, 4, bounds.Size())), 0, 0, 3)
 	case *image.RGBA:
 		// Opaque pixels are the same multiplied or not. This is many times quicker than img.Opaque.
-		if alpha := s.Select(pixels(s, img.Pix, img.Stride, 4, bounds.Size()), 0, 3); s.Item(s.Min(alpha)).Int() == 255 {
+		alpha := s.Select(pixels(s, img.Pix, img.Stride, 4, bounds.Size()), 0, 3)
+		if s.Item(s.Min(alpha)).Int() == 255 {
 			return colors(s, (*image.NRGBA)(img))
 		}
 	case *image.Paletted:

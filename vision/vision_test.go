@@ -102,7 +102,8 @@ func TestSubImages(t *testing.T) {
 		part := s.Adopt(vision.FromImage(whole.SubImage(image.Rect(3, 5, 53, 38))))
 		got := s.Index(part, aten.All, aten.From(1), aten.From(1))
 		within(t, s, name, got, s.Index(s.Adopt(vision.FromImage(whole)), aten.All, aten.From(6), aten.From(4)), 0)
-		if none := s.Adopt(vision.FromImage(whole.SubImage(image.Rectangle{}))); !slices.Equal(none.Sizes(), []int{3, 0, 0}) {
+		none := s.Adopt(vision.FromImage(whole.SubImage(image.Rectangle{})))
+		if !slices.Equal(none.Sizes(), []int{3, 0, 0}) {
 			t.Errorf("%s: no pixels have sizes %v, %v", name, none.Sizes(), s.Err())
 		}
 	}

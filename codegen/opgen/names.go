@@ -12,7 +12,9 @@ import (
 var plainOverloads = []string{"Tensor", "Tensor_Tensor", "int", "input", "self", "using_ints", "memory_format"}
 
 // spellings are the words that Go does not capitalize in the plain way.
-var spellings = map[string]string{"dtype": "DType", "lstm": "LSTM", "gru": "GRU", "rms": "RMS", "rnn": "RNN", "gqa": "GQA"}
+var spellings = map[string]string{
+	"dtype": "DType", "lstm": "LSTM", "gru": "GRU", "rms": "RMS", "rnn": "RNN", "gqa": "GQA",
+}
 
 // methodName spells an overload as a method: add_.Scalar is AddScalarInPlace, and _softmax is RawSoftmax.
 func methodName(s *dispatch.Schema) string {

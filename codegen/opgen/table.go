@@ -58,7 +58,8 @@ func writeTable(f *file, overloads []*overload) error {
 	for _, o := range overloads {
 		for _, p := range o.impl.params {
 			if !o.impl.used[p.name] {
-				return fmt.Errorf("%v: no schema of %s has an argument for its parameter %s", o.position, o.impl.name, p.name)
+				return fmt.Errorf("%v: no schema of %s has an argument for its parameter %s",
+					o.position, o.impl.name, p.name)
 			}
 		}
 	}
@@ -96,7 +97,9 @@ func writeAdapter(f *file, o *overload) error {
 	names := slices.Repeat([]string{"_"}, len(o.impl.results))
 	var stores []string
 	for i, r := range o.Returns {
-		at := slices.IndexFunc(o.Args, func(a dispatch.Argument) bool { return r.Written && a.Written && a.Alias == r.Alias })
+		at := slices.IndexFunc(o.Args, func(a dispatch.Argument) bool {
+			return r.Written && a.Written && a.Alias == r.Alias
+		})
 		switch names[i] = fmt.Sprint("r", i); {
 		case at < 0:
 			stores = append(stores, fmt.Sprintf("c.Results[%d] = dispatch.%s(r%[1]d)", i, writers[o.impl.results[i]]))

@@ -129,7 +129,8 @@ var han = &unicode.RangeTable{
 // words splits text at spaces, and around each punctuation mark and ideograph.
 func (t *tokenizer) words(text string) iter.Seq[string] {
 	alone := func(r rune) bool {
-		return unicode.IsPunct(r) || r < utf8.RuneSelf && unicode.IsSymbol(r) || t.Normalizer.SplitHan && unicode.Is(han, r)
+		return unicode.IsPunct(r) || r < utf8.RuneSelf && unicode.IsSymbol(r) ||
+			t.Normalizer.SplitHan && unicode.Is(han, r)
 	}
 	return func(yield func(string) bool) {
 		for field := range strings.FieldsSeq(text) {

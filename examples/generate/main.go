@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"iter"
 	"log"
-	"math/rand/v2"
 	"os"
 	"strings"
 
@@ -28,7 +27,6 @@ func main() {
 	device := flag.String("device", "cpu", "cpu or vulkan")
 	temperature := flag.Float64("temperature", 0, "how freely to sample; 0 always takes the likeliest token")
 	flag.Parse()
-	aten.Seed(rand.Uint64())
 
 	ctx, prompt := context.Background(), strings.Join(flag.Args(), " ")
 	var model *pt2.Model

@@ -116,8 +116,8 @@ func (r *Reference) Judge(got *replay.Outcome, override *replay.Tolerance) Verdi
 	}
 	for k, want := range wanted {
 		for i := range want.Len() {
-			w := want.DType.Load(want.Data, i).Float()
-			d := Difference{math.Abs(gotten[k].DType.Load(gotten[k].Data, i).Float() - w), allowance(c.Tolerance, want.DType, w)}
+			w, g := want.DType.Load(want.Data, i).Float(), gotten[k].DType.Load(gotten[k].Data, i).Float()
+			d := Difference{math.Abs(g - w), allowance(c.Tolerance, want.DType, w)}
 			if isFinite(d.Error) && d.Exceeds(v.Worst) {
 				v.Worst = d
 			}
