@@ -10,6 +10,7 @@ import (
 	"go/format"
 	"log"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/mmcloughlin/avo/ir"
@@ -21,7 +22,8 @@ const module = "github.com/aten/aten/"
 func main() {
 	log.SetFlags(0)
 	groups := map[string][]routine{
-		"ops": instructions(), "idioms": idioms(), "casts": casts(), "grids": append(reductions(), moves()...),
+		"ops": instructions(), "idioms": idioms(), "casts": casts(),
+		"grids": slices.Concat(reductions(), moves(), gathers()),
 	}
 	for _, set := range []*instructionSet{avx2, avx512, neon} {
 		for group, routines := range groups {

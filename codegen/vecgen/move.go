@@ -42,10 +42,7 @@ func moves() []routine {
 	for i := range routines {
 		routines[i].signature, routines[i].widest, routines[i].unroll = grid, 1, 1
 	}
-	return append(routines, routine{
-		name: "gatherNear", entry: "gatherNear", signature: pointwise, widest: i64.Size(), unroll: 1,
-		body: gatherNear, fits: (*instructionSet).isWide,
-	})
+	return routines
 }
 
 // cover calls body with positions that are piece apart, up to a last one that
@@ -149,35 +146,6 @@ func interleave(t tensor.DType) func(*kernel) {
 			})
 		})
 	}
-}
-
-// gatherNear stores the 4-byte element of b at each Int64 offset in a, for as long as those of a turn lie within
-// the register that starts one element before the first. c has the least and the greatest offset at which a register
-// may start. It leaves a partial turn.
-func gatherNear(k *kernel) {
-	dst, offsets, table, limits := k.argument("dst"), k.argument("a"), k.argument("b"), k.argument("c")
-	least, greatest := k.GP64(), k.GP64()
-	k.loadInt(least, at(limits))
-	k.loadInt(greatest, at(limits).Offset(i64.Size()))
-	k.left = k.argument("n")
-	k.branch(k.left, less, imm(k.lanes), bailOut)
-	k.repeat(k.left, atLeast, imm(k.lanes), func() {
-		from := k.GP64()
-		k.loadInt(from, at(offsets))
-		k.subInt(from, imm(1))
-		k.branch(from, less, least, bailOut)
-		k.branch(from, greater, greatest, bailOut)
-		within := k.read(at(offsets), i64, k.bytes).sub(k.broadcast(at(offsets), i64)).plus(1)
-		k.bail(within.and(within.pattern(^uint64(2*k.lanes - 1))).isNot(0))
-		k.scaleInt(from, i32.Size())
-		k.addInt(from, table)
-		k.write(at(dst), k.wide().permute(at(from), within.to(i32)), k.lanes*i32.Size())
-		k.addInt(dst, imm(k.lanes*i32.Size()))
-		k.addInt(offsets, imm(k.bytes))
-		k.subInt(k.left, imm(k.lanes))
-	})
-	k.place(bailOut)
-	k.storeInt(k.parameter("left"), k.left)
 }
 
 // prefetchBytes asks for the cols bytes that lie srcStride after src. They need not exist.

@@ -45,7 +45,8 @@ type reduction struct {
 	along, across int
 
 	// layered blocks span two kept dimensions, and are not folded but combined element by element.
-	layered bool
+	layered  bool
+	gathered *gathered // or nil; it is a quicker way to the same groups
 
 	op      backend.Combiner
 	element tensor.DType // that the program yields
@@ -108,7 +109,7 @@ func (r *reduction) chooseAxes() {
 		if r.axis, r.along, r.across = vec.Rows, g.Row, g.Col; g.Row >= kept {
 			r.along = -1
 		}
-	case !indexed && r.isShallow():
+	case !indexed && r.isLayered():
 		g.Row, r.layered = block.Fastest(sizes[:kept], r.Out.Strides, g.Col), true
 		g.Widen(0, kept)
 		r.axis, r.along = vec.Columns, g.Col
@@ -124,9 +125,14 @@ func (r *reduction) chooseAxes() {
 	r.axes = *g
 }
 
-// isShallow reports whether there are many rows of results, each made of too little to fold as a block of its own.
-func (r *reduction) isShallow() bool {
+// isLayered reports whether the job is a gathered sum, or has many
+// rows of results that are each made of too little to fold as a block of its own.
+func (r *reduction) isLayered() bool {
 	g := &r.grid
+	if r.gathered = gatheredOf(r.Reduce, g.Col); r.gathered != nil {
+		g.Cols = min(g.Cols, maxFeatures)
+		return true
+	}
 	depth := tensor.Numel(g.Sizes[r.Kept:])
 	return depth <= maxDepth && depth*g.Cols <= maxGroup && tensor.Numel(g.Sizes[:r.Kept]) >= 2*depth*g.Cols
 }
@@ -234,6 +240,9 @@ func (r *reduction) run(m *pointwise.Machine, first, end int, partials *partials
 		}
 		if part == first || partials != nil {
 			g.Seek(coords, 0, r.Kept, part/r.parts)
+		}
+		if r.gathered != nil && sums.addGathered(r, coords) {
+			to = from
 		}
 		for i := from; i < to; i++ {
 			rows, cols := g.Shape(coords)

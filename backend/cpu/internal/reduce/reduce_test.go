@@ -103,3 +103,37 @@ func TestLongSumsAreAccurateOnAnyThreads(t *testing.T) {
 		}
 	})
 }
+
+// Sums of gathered rows have a routine of their own, which must also get right the rows outside the table.
+func TestGatheredRows(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for range cputest.Rounds(160) {
+			dtype := cputest.Pick(r, tensor.Float32, tensor.Float16, tensor.BFloat16)
+			cols, length := 1+r.IntN(cputest.Pick(r, 20, 150, 1100)), 1+r.IntN(9)
+			sizes, partly := []int{1 + r.IntN(12), cols, 1 + r.IntN(9)}, r.IntN(4) == 0
+			table := cputest.Input(r, dtype, []int{length * cols})
+			table.Window = tensor.Span(table.Sizes, table.Strides)
+			table.Sizes, table.Strides = sizes, []int{r.IntN(4) / 3, 1, 0}
+			offsets := cputest.New(tensor.Int64, sizes, cputest.Pick(r, []int{sizes[2], 0, 1}, []int{1, 0, sizes[0]}))
+			cputest.Fill(offsets, func() tensor.Scalar {
+				offset := cputest.Pick(r, (r.IntN(length+2)-1)*cols, r.IntN(length)*cols, -1<<40, 1<<40)
+				if partly {
+					offset += r.IntN(3) - 1
+				}
+				return tensor.IntScalar(int64(offset))
+			})
+			var b expr.Builder
+			job := &backend.Reduce{Kept: 2, Out: cputest.Output(r, dtype, sizes[:2])}
+			term := b.Input(dtype).Gather(b.Input(tensor.Int64).Load())
+			if job.In = []backend.Operand{table, offsets}; r.IntN(2) == 0 {
+				weights := cputest.Input(r, dtype, sizes)
+				weights.Strides[1] = 0
+				cputest.Sprinkle(r, weights, math.Inf(1))
+				term, job.In = term.Mul(b.Input(dtype).Load()), append(job.In, weights)
+			}
+			b.Store(term, tensor.Float32)
+			job.Program = b.Program()
+			cputest.Compare(t, job, cputest.Unlimited(Run), plain.Reduce, 0)
+		}
+	})
+}

@@ -20,7 +20,7 @@ type totals struct {
 	values, indices unsafe.Pointer // indices are Int64
 
 	next, nextIndices, spare unsafe.Pointer // for the results of one block
-	divisor                  uint64
+	scalar                   uint64         // the memory of a divisor or a weight
 }
 
 var totalsPool = sync.Pool{New: func() any {
@@ -173,9 +173,9 @@ func choose[T cmp.Ordered](t *totals, values, indices unsafe.Pointer, greatest b
 // store writes the results of the group at coords.
 func (t *totals) store(r *reduction, coords []int) {
 	if r.Divisor != 0 && t.dtype.IsFloat() {
-		t.divisor = tensor.FloatScalar(r.Divisor).Bits(t.dtype)
+		t.scalar = tensor.FloatScalar(r.Divisor).Bits(t.dtype)
 		divide := vec.Op(expr.Div, t.dtype)
-		divide.Run(t.values, t.values, unsafe.Pointer(&t.divisor), nil, t.n, 0b10)
+		divide.Run(t.values, t.values, unsafe.Pointer(&t.scalar), nil, t.n, 0b10)
 	}
 	for _, dtype := range [...]tensor.DType{r.wide, r.Out.DType} {
 		if t.dtype != dtype {

@@ -154,6 +154,9 @@ func init() {
 	t.transposes[8][1] = transpose8By2AVX2
 	t.transposes[8][2] = transpose8By4AVX2
 	t.gatherNear = gatherNearAVX2
+	t.sumRows[tensor.Float16] = sumRowsFloat16AVX2
+	t.sumRows[tensor.BFloat16] = sumRowsBFloat16AVX2
+	t.sumRows[tensor.Float32] = sumRowsFloat32AVX2
 }
 
 //go:noescape
@@ -581,3 +584,12 @@ func transpose8By4AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointe
 
 //go:noescape
 func gatherNearAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumRowsFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumRowsBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumRowsFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

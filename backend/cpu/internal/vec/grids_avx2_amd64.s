@@ -18602,8 +18602,9 @@ TEXT ·gatherNearAVX2(SB), NOSPLIT, $0-72
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
 	MOVQ         c+24(FP), BX
-	MOVQ         (BX), SI
-	MOVQ         8(BX), BX
+	MOVQ         (BX), BX
+	MOVQ         c+24(FP), SI
+	MOVQ         8(SI), SI
 	MOVQ         n+48(FP), DI
 	CMPQ         DI, $+4
 	JLT          bail
@@ -18611,9 +18612,9 @@ TEXT ·gatherNearAVX2(SB), NOSPLIT, $0-72
 loop1:
 	MOVQ         (CX), R8
 	SUBQ         $+1, R8
-	CMPQ         R8, SI
-	JLT          bail
 	CMPQ         R8, BX
+	JLT          bail
+	CMPQ         R8, SI
 	JGT          bail
 	VMOVUPS      (CX), Y0
 	VPBROADCASTQ (CX), Y1
@@ -18639,6 +18640,816 @@ loop1:
 
 bail:
 	MOVQ DI, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumRowsFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumRowsFloat16AVX2(SB), NOSPLIT, $64-72
+	VPBROADCASTQ constants<>+0(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         8(BX), BX
+	MOVQ         c+24(FP), SI
+	MOVQ         24(SI), SI
+	MOVQ         uniform+56(FP), DI
+	MOVQ         n+48(FP), R8
+	MOVQ         AX, AX
+	CMPQ         R8, $+32
+	JLT          skip1
+
+loop2:
+	VMOVAPS Y1, Y0
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
+	VMOVAPS Y1, Y4
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop3:
+	VPBROADCASTW (R10), Y5
+	VCVTPH2PS    X5, Y5
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   16(R12)
+	PREFETCHT0   32(R12)
+	PREFETCHT0   48(R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below4
+	CMPQ         R12, BX
+	JGT          above5
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), X6
+	VMOVUPS      16(R12), X7
+	VMOVUPS      32(R12), X8
+	VMOVUPS      48(R12), X9
+	VCVTPH2PS    X6, Y6
+	VCVTPH2PS    X7, Y7
+	VCVTPH2PS    X8, Y8
+	VCVTPH2PS    X9, Y9
+	VMOVAPS      Y6, Y6
+	VMOVAPS      Y7, Y7
+	VMOVAPS      Y8, Y8
+	VMOVAPS      Y9, Y9
+	VFMADD213PS  Y0, Y5, Y6
+	VFMADD213PS  Y2, Y5, Y7
+	VFMADD213PS  Y3, Y5, Y8
+	VFMADD213PS  Y4, Y5, Y9
+	VMOVAPS      Y6, Y0
+	VMOVAPS      Y7, Y2
+	VMOVAPS      Y8, Y3
+	VMOVAPS      Y9, Y4
+	JMP          next7
+
+below4:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside6
+
+above5:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside6:
+	VMOVAPS     Y1, Y6
+	VMOVAPS     Y1, Y7
+	VMOVAPS     Y1, Y8
+	VMOVAPS     Y1, Y9
+	VFMADD213PS Y0, Y5, Y6
+	VFMADD213PS Y2, Y5, Y7
+	VFMADD213PS Y3, Y5, Y8
+	VFMADD213PS Y4, Y5, Y9
+	VMOVAPS     Y6, Y0
+	VMOVAPS     Y7, Y2
+	VMOVAPS     Y8, Y3
+	VMOVAPS     Y9, Y4
+
+next7:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+64, CX
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
+	JGE     loop2
+
+skip1:
+	CMPQ R8, $+8
+	JLT  skip8
+
+loop9:
+	VMOVAPS Y1, Y0
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop10:
+	VPBROADCASTW (R10), Y2
+	VCVTPH2PS    X2, Y2
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below11
+	CMPQ         R12, BX
+	JGT          above12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), X3
+	VCVTPH2PS    X3, Y3
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y2, Y3
+	VMOVAPS      Y3, Y0
+	JMP          next14
+
+below11:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside13
+
+above12:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside13:
+	VMOVAPS     Y1, Y3
+	VFMADD213PS Y0, Y2, Y3
+	VMOVAPS     Y3, Y0
+
+next14:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop10
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+16, CX
+	SUBQ    $+8, R8
+	CMPQ    R8, $+8
+	JGE     loop9
+
+skip8:
+	CMPQ R8, $+1
+	JLT  skip15
+
+loop16:
+	LEAQ    constants<>+64(SB), R9
+	MOVQ    R8, R10
+	SHLQ    $+2, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
+	VMOVAPS Y1, Y2
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop17:
+	VPBROADCASTW (R10), Y3
+	VCVTPH2PS    X3, Y3
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below18
+	CMPQ         R12, BX
+	JGT          above19
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	LEAQ         31(SP), R13
+	ANDQ         $-32, R13
+	VMOVUPS      Y1, (R13)
+	LEAQ         (R13), R14
+	LEAQ         (R12), R12
+	MOVQ         R8, R15
+
+loop22:
+	MOVWQZX     (R12), BP
+	MOVW        BP, (R14)
+	ADDQ        $+2, R14
+	ADDQ        $+2, R12
+	SUBQ        $+1, R15
+	CMPQ        R15, $+0
+	JNE         loop22
+	VMOVUPS     (R13), X4
+	VCVTPH2PS   X4, Y4
+	VMOVAPS     Y4, Y4
+	VFMADD213PS Y2, Y3, Y4
+	VMOVAPS     Y4, Y2
+	JMP         next21
+
+below18:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside20
+
+above19:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside20:
+	VMOVAPS     Y1, Y4
+	VFMADD213PS Y2, Y3, Y4
+	VMOVAPS     Y4, Y2
+
+next21:
+	ADDQ       SI, R9
+	MOVQ       c+24(FP), R12
+	MOVQ       32(R12), R12
+	ADDQ       R12, R10
+	SUBQ       $+1, R11
+	CMPQ       R11, $+0
+	JNE        loop17
+	VMASKMOVPS Y2, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+16, CX
+	SUBQ       $+8, R8
+	CMPQ       R8, $+1
+	JGE        loop16
+
+skip15:
+	MOVQ $+0, R8
+
+bail:
+	MOVQ R8, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumRowsBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumRowsBFloat16AVX2(SB), NOSPLIT, $64-72
+	VPBROADCASTQ constants<>+0(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         8(BX), BX
+	MOVQ         c+24(FP), SI
+	MOVQ         24(SI), SI
+	MOVQ         uniform+56(FP), DI
+	MOVQ         n+48(FP), R8
+	MOVQ         AX, AX
+	CMPQ         R8, $+32
+	JLT          skip1
+
+loop2:
+	VMOVAPS Y1, Y0
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
+	VMOVAPS Y1, Y4
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop3:
+	VPBROADCASTW (R10), Y5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   16(R12)
+	PREFETCHT0   32(R12)
+	PREFETCHT0   48(R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below4
+	CMPQ         R12, BX
+	JGT          above5
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), X6
+	VMOVUPS      16(R12), X7
+	VMOVUPS      32(R12), X8
+	VMOVUPS      48(R12), X9
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X7, Y7
+	VPMOVSXWD    X8, Y8
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y7, Y7
+	VPSLLD       $+16, Y8, Y8
+	VPSLLD       $+16, Y9, Y9
+	VMOVAPS      Y6, Y6
+	VMOVAPS      Y7, Y7
+	VMOVAPS      Y8, Y8
+	VMOVAPS      Y9, Y9
+	VFMADD213PS  Y0, Y5, Y6
+	VFMADD213PS  Y2, Y5, Y7
+	VFMADD213PS  Y3, Y5, Y8
+	VFMADD213PS  Y4, Y5, Y9
+	VMOVAPS      Y6, Y0
+	VMOVAPS      Y7, Y2
+	VMOVAPS      Y8, Y3
+	VMOVAPS      Y9, Y4
+	JMP          next7
+
+below4:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside6
+
+above5:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside6:
+	VMOVAPS     Y1, Y6
+	VMOVAPS     Y1, Y7
+	VMOVAPS     Y1, Y8
+	VMOVAPS     Y1, Y9
+	VFMADD213PS Y0, Y5, Y6
+	VFMADD213PS Y2, Y5, Y7
+	VFMADD213PS Y3, Y5, Y8
+	VFMADD213PS Y4, Y5, Y9
+	VMOVAPS     Y6, Y0
+	VMOVAPS     Y7, Y2
+	VMOVAPS     Y8, Y3
+	VMOVAPS     Y9, Y4
+
+next7:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+64, CX
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
+	JGE     loop2
+
+skip1:
+	CMPQ R8, $+8
+	JLT  skip8
+
+loop9:
+	VMOVAPS Y1, Y0
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop10:
+	VPBROADCASTW (R10), Y2
+	VPMOVSXWD    X2, Y2
+	VPSLLD       $+16, Y2, Y2
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below11
+	CMPQ         R12, BX
+	JGT          above12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), X3
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y2, Y3
+	VMOVAPS      Y3, Y0
+	JMP          next14
+
+below11:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside13
+
+above12:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside13:
+	VMOVAPS     Y1, Y3
+	VFMADD213PS Y0, Y2, Y3
+	VMOVAPS     Y3, Y0
+
+next14:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop10
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+16, CX
+	SUBQ    $+8, R8
+	CMPQ    R8, $+8
+	JGE     loop9
+
+skip8:
+	CMPQ R8, $+1
+	JLT  skip15
+
+loop16:
+	LEAQ    constants<>+64(SB), R9
+	MOVQ    R8, R10
+	SHLQ    $+2, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
+	VMOVAPS Y1, Y2
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop17:
+	VPBROADCASTW (R10), Y3
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below18
+	CMPQ         R12, BX
+	JGT          above19
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	LEAQ         31(SP), R13
+	ANDQ         $-32, R13
+	VMOVUPS      Y1, (R13)
+	LEAQ         (R13), R14
+	LEAQ         (R12), R12
+	MOVQ         R8, R15
+
+loop22:
+	MOVWQZX     (R12), BP
+	MOVW        BP, (R14)
+	ADDQ        $+2, R14
+	ADDQ        $+2, R12
+	SUBQ        $+1, R15
+	CMPQ        R15, $+0
+	JNE         loop22
+	VMOVUPS     (R13), X4
+	VPMOVSXWD   X4, Y4
+	VPSLLD      $+16, Y4, Y4
+	VMOVAPS     Y4, Y4
+	VFMADD213PS Y2, Y3, Y4
+	VMOVAPS     Y4, Y2
+	JMP         next21
+
+below18:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside20
+
+above19:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside20:
+	VMOVAPS     Y1, Y4
+	VFMADD213PS Y2, Y3, Y4
+	VMOVAPS     Y4, Y2
+
+next21:
+	ADDQ       SI, R9
+	MOVQ       c+24(FP), R12
+	MOVQ       32(R12), R12
+	ADDQ       R12, R10
+	SUBQ       $+1, R11
+	CMPQ       R11, $+0
+	JNE        loop17
+	VMASKMOVPS Y2, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+16, CX
+	SUBQ       $+8, R8
+	CMPQ       R8, $+1
+	JGE        loop16
+
+skip15:
+	MOVQ $+0, R8
+
+bail:
+	MOVQ R8, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumRowsFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumRowsFloat32AVX2(SB), NOSPLIT, $0-72
+	VPBROADCASTQ constants<>+0(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         8(BX), BX
+	MOVQ         c+24(FP), SI
+	MOVQ         24(SI), SI
+	MOVQ         uniform+56(FP), DI
+	MOVQ         n+48(FP), R8
+	MOVQ         AX, AX
+	CMPQ         R8, $+32
+	JLT          skip1
+
+loop2:
+	VMOVAPS Y1, Y0
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
+	VMOVAPS Y1, Y4
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop3:
+	VPBROADCASTD (R10), Y5
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   32(R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   96(R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below4
+	CMPQ         R12, BX
+	JGT          above5
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	VMOVUPS      64(R12), Y8
+	VMOVUPS      96(R12), Y9
+	VMOVAPS      Y6, Y6
+	VMOVAPS      Y7, Y7
+	VMOVAPS      Y8, Y8
+	VMOVAPS      Y9, Y9
+	VFMADD213PS  Y0, Y5, Y6
+	VFMADD213PS  Y2, Y5, Y7
+	VFMADD213PS  Y3, Y5, Y8
+	VFMADD213PS  Y4, Y5, Y9
+	VMOVAPS      Y6, Y0
+	VMOVAPS      Y7, Y2
+	VMOVAPS      Y8, Y3
+	VMOVAPS      Y9, Y4
+	JMP          next7
+
+below4:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside6
+
+above5:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside6:
+	VMOVAPS     Y1, Y6
+	VMOVAPS     Y1, Y7
+	VMOVAPS     Y1, Y8
+	VMOVAPS     Y1, Y9
+	VFMADD213PS Y0, Y5, Y6
+	VFMADD213PS Y2, Y5, Y7
+	VFMADD213PS Y3, Y5, Y8
+	VFMADD213PS Y4, Y5, Y9
+	VMOVAPS     Y6, Y0
+	VMOVAPS     Y7, Y2
+	VMOVAPS     Y8, Y3
+	VMOVAPS     Y9, Y4
+
+next7:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
+	JGE     loop2
+
+skip1:
+	CMPQ R8, $+8
+	JLT  skip8
+
+loop9:
+	VMOVAPS Y1, Y0
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop10:
+	VPBROADCASTD (R10), Y2
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below11
+	CMPQ         R12, BX
+	JGT          above12
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), Y3
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y2, Y3
+	VMOVAPS      Y3, Y0
+	JMP          next14
+
+below11:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside13
+
+above12:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside13:
+	VMOVAPS     Y1, Y3
+	VFMADD213PS Y0, Y2, Y3
+	VMOVAPS     Y3, Y0
+
+next14:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop10
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	SUBQ    $+8, R8
+	CMPQ    R8, $+8
+	JGE     loop9
+
+skip8:
+	CMPQ R8, $+1
+	JLT  skip15
+
+loop16:
+	LEAQ    constants<>+64(SB), R9
+	MOVQ    R8, R10
+	SHLQ    $+2, R10
+	SUBQ    R10, R9
+	VMOVUPS (R9), Y0
+	VMOVAPS Y1, Y2
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop17:
+	VPBROADCASTD (R10), Y3
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below18
+	CMPQ         R12, BX
+	JGT          above19
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	VMASKMOVPS   (R12), Y0, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y2, Y3, Y4
+	VMOVAPS      Y4, Y2
+	JMP          next21
+
+below18:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside20
+
+above19:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside20:
+	VMOVAPS     Y1, Y4
+	VFMADD213PS Y2, Y3, Y4
+	VMOVAPS     Y4, Y2
+
+next21:
+	ADDQ       SI, R9
+	MOVQ       c+24(FP), R12
+	MOVQ       32(R12), R12
+	ADDQ       R12, R10
+	SUBQ       $+1, R11
+	CMPQ       R11, $+0
+	JNE        loop17
+	VMASKMOVPS Y2, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, CX
+	SUBQ       $+8, R8
+	CMPQ       R8, $+1
+	JGE        loop16
+
+skip15:
+	MOVQ $+0, R8
+
+bail:
+	MOVQ R8, left+64(FP)
 	VZEROUPPER
 	RET
 

@@ -158,6 +158,9 @@ func init() {
 	t.transposes[8][2] = transpose8By4AVX512
 	t.transposes[8][3] = transpose8By8AVX512
 	t.gatherNear = gatherNearAVX512
+	t.sumRows[tensor.Float16] = sumRowsFloat16AVX512
+	t.sumRows[tensor.BFloat16] = sumRowsBFloat16AVX512
+	t.sumRows[tensor.Float32] = sumRowsFloat32AVX512
 }
 
 //go:noescape
@@ -597,3 +600,12 @@ func transpose8By8AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Poin
 
 //go:noescape
 func gatherNearAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumRowsFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumRowsBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumRowsFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

@@ -18609,8 +18609,9 @@ TEXT ·gatherNearAVX512(SB), NOSPLIT, $0-72
 	MOVQ         a+8(FP), CX
 	MOVQ         b+16(FP), DX
 	MOVQ         c+24(FP), BX
-	MOVQ         (BX), SI
-	MOVQ         8(BX), BX
+	MOVQ         (BX), BX
+	MOVQ         c+24(FP), SI
+	MOVQ         8(SI), SI
 	MOVQ         n+48(FP), DI
 	CMPQ         DI, $+8
 	JLT          bail
@@ -18618,9 +18619,9 @@ TEXT ·gatherNearAVX512(SB), NOSPLIT, $0-72
 loop1:
 	MOVQ         (CX), R8
 	SUBQ         $+1, R8
-	CMPQ         R8, SI
-	JLT          bail
 	CMPQ         R8, BX
+	JLT          bail
+	CMPQ         R8, SI
 	JGT          bail
 	VMOVUPS      (CX), Z0
 	VPBROADCASTQ (CX), Z1
@@ -18643,6 +18644,780 @@ loop1:
 
 bail:
 	MOVQ DI, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumRowsFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumRowsFloat16AVX512(SB), NOSPLIT, $0-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         8(BX), BX
+	MOVQ         c+24(FP), SI
+	MOVQ         24(SI), SI
+	MOVQ         uniform+56(FP), DI
+	MOVQ         n+48(FP), R8
+	MOVQ         AX, AX
+	CMPQ         R8, $+64
+	JLT          skip1
+
+loop2:
+	VMOVAPS Z1, Z0
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z1, Z4
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop3:
+	VPBROADCASTW (R10), Z5
+	VCVTPH2PS    Y5, Z5
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   32(R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   96(R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below4
+	CMPQ         R12, BX
+	JGT          above5
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	VMOVUPS      64(R12), Y8
+	VMOVUPS      96(R12), Y9
+	VCVTPH2PS    Y6, Z6
+	VCVTPH2PS    Y7, Z7
+	VCVTPH2PS    Y8, Z8
+	VCVTPH2PS    Y9, Z9
+	VMOVAPS      Z6, Z6
+	VMOVAPS      Z7, Z7
+	VMOVAPS      Z8, Z8
+	VMOVAPS      Z9, Z9
+	VFMADD213PS  Z0, Z5, Z6
+	VFMADD213PS  Z2, Z5, Z7
+	VFMADD213PS  Z3, Z5, Z8
+	VFMADD213PS  Z4, Z5, Z9
+	VMOVAPS      Z6, Z0
+	VMOVAPS      Z7, Z2
+	VMOVAPS      Z8, Z3
+	VMOVAPS      Z9, Z4
+	JMP          next7
+
+below4:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside6
+
+above5:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside6:
+	VMOVAPS     Z1, Z6
+	VMOVAPS     Z1, Z7
+	VMOVAPS     Z1, Z8
+	VMOVAPS     Z1, Z9
+	VFMADD213PS Z0, Z5, Z6
+	VFMADD213PS Z2, Z5, Z7
+	VFMADD213PS Z3, Z5, Z8
+	VFMADD213PS Z4, Z5, Z9
+	VMOVAPS     Z6, Z0
+	VMOVAPS     Z7, Z2
+	VMOVAPS     Z8, Z3
+	VMOVAPS     Z9, Z4
+
+next7:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+128, CX
+	SUBQ    $+64, R8
+	CMPQ    R8, $+64
+	JGE     loop2
+
+skip1:
+	CMPQ R8, $+16
+	JLT  skip8
+
+loop9:
+	VMOVAPS Z1, Z0
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop10:
+	VPBROADCASTW (R10), Z2
+	VCVTPH2PS    Y2, Z2
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below11
+	CMPQ         R12, BX
+	JGT          above12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), Y3
+	VCVTPH2PS    Y3, Z3
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z2, Z3
+	VMOVAPS      Z3, Z0
+	JMP          next14
+
+below11:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside13
+
+above12:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside13:
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z0, Z2, Z3
+	VMOVAPS     Z3, Z0
+
+next14:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop10
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+32, CX
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
+	JGE     loop9
+
+skip8:
+	CMPQ R8, $+1
+	JLT  skip15
+
+loop16:
+	MOVQ    $-1, R9
+	BZHIQ   R8, R9, R9
+	KMOVQ   R9, K1
+	VMOVAPS Z1, Z0
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop17:
+	VPBROADCASTW (R10), Z2
+	VCVTPH2PS    Y2, Z2
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below18
+	CMPQ         R12, BX
+	JGT          above19
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	VMOVDQU16.Z  (R12), K1, Y3
+	VCVTPH2PS    Y3, Z3
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z2, Z3
+	VMOVAPS      Z3, Z0
+	JMP          next21
+
+below18:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside20
+
+above19:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside20:
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z0, Z2, Z3
+	VMOVAPS     Z3, Z0
+
+next21:
+	ADDQ      SI, R9
+	MOVQ      c+24(FP), R12
+	MOVQ      32(R12), R12
+	ADDQ      R12, R10
+	SUBQ      $+1, R11
+	CMPQ      R11, $+0
+	JNE       loop17
+	VMOVDQU32 Z0, K1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, R8
+	CMPQ      R8, $+1
+	JGE       loop16
+
+skip15:
+	MOVQ $+0, R8
+
+bail:
+	MOVQ R8, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumRowsBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumRowsBFloat16AVX512(SB), NOSPLIT, $0-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         8(BX), BX
+	MOVQ         c+24(FP), SI
+	MOVQ         24(SI), SI
+	MOVQ         uniform+56(FP), DI
+	MOVQ         n+48(FP), R8
+	MOVQ         AX, AX
+	CMPQ         R8, $+64
+	JLT          skip1
+
+loop2:
+	VMOVAPS Z1, Z0
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z1, Z4
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop3:
+	VPBROADCASTW (R10), Z5
+	VPMOVSXWD    Y5, Z5
+	VPSLLD       $+16, Z5, Z5
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   32(R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   96(R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below4
+	CMPQ         R12, BX
+	JGT          above5
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	VMOVUPS      64(R12), Y8
+	VMOVUPS      96(R12), Y9
+	VPMOVSXWD    Y6, Z6
+	VPMOVSXWD    Y7, Z7
+	VPMOVSXWD    Y8, Z8
+	VPMOVSXWD    Y9, Z9
+	VPSLLD       $+16, Z6, Z6
+	VPSLLD       $+16, Z7, Z7
+	VPSLLD       $+16, Z8, Z8
+	VPSLLD       $+16, Z9, Z9
+	VMOVAPS      Z6, Z6
+	VMOVAPS      Z7, Z7
+	VMOVAPS      Z8, Z8
+	VMOVAPS      Z9, Z9
+	VFMADD213PS  Z0, Z5, Z6
+	VFMADD213PS  Z2, Z5, Z7
+	VFMADD213PS  Z3, Z5, Z8
+	VFMADD213PS  Z4, Z5, Z9
+	VMOVAPS      Z6, Z0
+	VMOVAPS      Z7, Z2
+	VMOVAPS      Z8, Z3
+	VMOVAPS      Z9, Z4
+	JMP          next7
+
+below4:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside6
+
+above5:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside6:
+	VMOVAPS     Z1, Z6
+	VMOVAPS     Z1, Z7
+	VMOVAPS     Z1, Z8
+	VMOVAPS     Z1, Z9
+	VFMADD213PS Z0, Z5, Z6
+	VFMADD213PS Z2, Z5, Z7
+	VFMADD213PS Z3, Z5, Z8
+	VFMADD213PS Z4, Z5, Z9
+	VMOVAPS     Z6, Z0
+	VMOVAPS     Z7, Z2
+	VMOVAPS     Z8, Z3
+	VMOVAPS     Z9, Z4
+
+next7:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+128, CX
+	SUBQ    $+64, R8
+	CMPQ    R8, $+64
+	JGE     loop2
+
+skip1:
+	CMPQ R8, $+16
+	JLT  skip8
+
+loop9:
+	VMOVAPS Z1, Z0
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop10:
+	VPBROADCASTW (R10), Z2
+	VPMOVSXWD    Y2, Z2
+	VPSLLD       $+16, Z2, Z2
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below11
+	CMPQ         R12, BX
+	JGT          above12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), Y3
+	VPMOVSXWD    Y3, Z3
+	VPSLLD       $+16, Z3, Z3
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z2, Z3
+	VMOVAPS      Z3, Z0
+	JMP          next14
+
+below11:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside13
+
+above12:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside13:
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z0, Z2, Z3
+	VMOVAPS     Z3, Z0
+
+next14:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop10
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+32, CX
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
+	JGE     loop9
+
+skip8:
+	CMPQ R8, $+1
+	JLT  skip15
+
+loop16:
+	MOVQ    $-1, R9
+	BZHIQ   R8, R9, R9
+	KMOVQ   R9, K1
+	VMOVAPS Z1, Z0
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop17:
+	VPBROADCASTW (R10), Z2
+	VPMOVSXWD    Y2, Z2
+	VPSLLD       $+16, Z2, Z2
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below18
+	CMPQ         R12, BX
+	JGT          above19
+	SHLQ         $+1, R12
+	ADDQ         CX, R12
+	VMOVDQU16.Z  (R12), K1, Y3
+	VPMOVSXWD    Y3, Z3
+	VPSLLD       $+16, Z3, Z3
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z2, Z3
+	VMOVAPS      Z3, Z0
+	JMP          next21
+
+below18:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside20
+
+above19:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside20:
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z0, Z2, Z3
+	VMOVAPS     Z3, Z0
+
+next21:
+	ADDQ      SI, R9
+	MOVQ      c+24(FP), R12
+	MOVQ      32(R12), R12
+	ADDQ      R12, R10
+	SUBQ      $+1, R11
+	CMPQ      R11, $+0
+	JNE       loop17
+	VMOVDQU32 Z0, K1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, R8
+	CMPQ      R8, $+1
+	JGE       loop16
+
+skip15:
+	MOVQ $+0, R8
+
+bail:
+	MOVQ R8, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumRowsFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumRowsFloat32AVX512(SB), NOSPLIT, $0-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         c+24(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         8(BX), BX
+	MOVQ         c+24(FP), SI
+	MOVQ         24(SI), SI
+	MOVQ         uniform+56(FP), DI
+	MOVQ         n+48(FP), R8
+	MOVQ         AX, AX
+	CMPQ         R8, $+64
+	JLT          skip1
+
+loop2:
+	VMOVAPS Z1, Z0
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z1, Z4
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop3:
+	VPBROADCASTD (R10), Z5
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   192(R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below4
+	CMPQ         R12, BX
+	JGT          above5
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), Z6
+	VMOVUPS      64(R12), Z7
+	VMOVUPS      128(R12), Z8
+	VMOVUPS      192(R12), Z9
+	VMOVAPS      Z6, Z6
+	VMOVAPS      Z7, Z7
+	VMOVAPS      Z8, Z8
+	VMOVAPS      Z9, Z9
+	VFMADD213PS  Z0, Z5, Z6
+	VFMADD213PS  Z2, Z5, Z7
+	VFMADD213PS  Z3, Z5, Z8
+	VFMADD213PS  Z4, Z5, Z9
+	VMOVAPS      Z6, Z0
+	VMOVAPS      Z7, Z2
+	VMOVAPS      Z8, Z3
+	VMOVAPS      Z9, Z4
+	JMP          next7
+
+below4:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside6
+
+above5:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside6:
+	VMOVAPS     Z1, Z6
+	VMOVAPS     Z1, Z7
+	VMOVAPS     Z1, Z8
+	VMOVAPS     Z1, Z9
+	VFMADD213PS Z0, Z5, Z6
+	VFMADD213PS Z2, Z5, Z7
+	VFMADD213PS Z3, Z5, Z8
+	VFMADD213PS Z4, Z5, Z9
+	VMOVAPS     Z6, Z0
+	VMOVAPS     Z7, Z2
+	VMOVAPS     Z8, Z3
+	VMOVAPS     Z9, Z4
+
+next7:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop3
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	SUBQ    $+64, R8
+	CMPQ    R8, $+64
+	JGE     loop2
+
+skip1:
+	CMPQ R8, $+16
+	JLT  skip8
+
+loop9:
+	VMOVAPS Z1, Z0
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop10:
+	VPBROADCASTD (R10), Z2
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below11
+	CMPQ         R12, BX
+	JGT          above12
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	VMOVUPS      (R12), Z3
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z2, Z3
+	VMOVAPS      Z3, Z0
+	JMP          next14
+
+below11:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside13
+
+above12:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside13:
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z0, Z2, Z3
+	VMOVAPS     Z3, Z0
+
+next14:
+	ADDQ    SI, R9
+	MOVQ    c+24(FP), R12
+	MOVQ    32(R12), R12
+	ADDQ    R12, R10
+	SUBQ    $+1, R11
+	CMPQ    R11, $+0
+	JNE     loop10
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
+	JGE     loop9
+
+skip8:
+	CMPQ R8, $+1
+	JLT  skip15
+
+loop16:
+	MOVQ    $-1, R9
+	BZHIQ   R8, R9, R9
+	KMOVQ   R9, K1
+	VMOVAPS Z1, Z0
+	MOVQ    a+8(FP), R9
+	MOVQ    d+32(FP), R10
+	MOVQ    c+24(FP), R11
+	MOVQ    16(R11), R11
+
+loop17:
+	VPBROADCASTD (R10), Z2
+	MOVQ         R9, R12
+	ADDQ         DI, R12
+	MOVQ         (R12), R12
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	PREFETCHT0   (R12)
+	MOVQ         (R9), R12
+	CMPQ         R12, DX
+	JLT          below18
+	CMPQ         R12, BX
+	JGT          above19
+	SHLQ         $+2, R12
+	ADDQ         CX, R12
+	VMOVDQU32.Z  (R12), K1, Z3
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z2, Z3
+	VMOVAPS      Z3, Z0
+	JMP          next21
+
+below18:
+	MOVQ n+48(FP), R13
+	ADDQ R13, R12
+	CMPQ R12, DX
+	JGT  bail
+	JMP  outside20
+
+above19:
+	MOVQ n+48(FP), R13
+	SUBQ R13, R12
+	CMPQ R12, BX
+	JLT  bail
+
+outside20:
+	VMOVAPS     Z1, Z3
+	VFMADD213PS Z0, Z2, Z3
+	VMOVAPS     Z3, Z0
+
+next21:
+	ADDQ      SI, R9
+	MOVQ      c+24(FP), R12
+	MOVQ      32(R12), R12
+	ADDQ      R12, R10
+	SUBQ      $+1, R11
+	CMPQ      R11, $+0
+	JNE       loop17
+	VMOVDQU32 Z0, K1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	SUBQ      $+16, R8
+	CMPQ      R8, $+1
+	JGE       loop16
+
+skip15:
+	MOVQ $+0, R8
+
+bail:
+	MOVQ R8, left+64(FP)
 	VZEROUPPER
 	RET
 

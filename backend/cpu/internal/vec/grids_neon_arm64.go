@@ -150,6 +150,9 @@ func init() {
 	t.fillRows[8] = fillRows8NEON
 	t.reverseRows[8] = reverseRows8NEON
 	t.transposes[8][1] = transpose8By2NEON
+	t.sumRows[tensor.Float16] = sumRowsFloat16NEON
+	t.sumRows[tensor.BFloat16] = sumRowsBFloat16NEON
+	t.sumRows[tensor.Float32] = sumRowsFloat32NEON
 }
 
 //go:noescape
@@ -565,3 +568,12 @@ func reverseRows8NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer
 
 //go:noescape
 func transpose8By2NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func sumRowsFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumRowsBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumRowsFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

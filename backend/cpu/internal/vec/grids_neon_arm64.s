@@ -23618,6 +23618,924 @@ skip4:
 	BLT   loop1
 	RET
 
+// func sumRowsFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumRowsFloat16NEON(SB), NOSPLIT, $80-72
+	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  b+16(FP), R1
+	MOVD  c+24(FP), R2
+	MOVD  0(R2), R2
+	MOVD  c+24(FP), R3
+	MOVD  8(R3), R3
+	MOVD  c+24(FP), R6
+	MOVD  24(R6), R6
+	MOVD  uniform+56(FP), R7
+	MOVD  n+48(FP), R8
+	MOVD  R8, R8
+	MOVD  R0, R0
+	MOVD  R1, R1
+	CMP   $+16, R8
+	BLT   skip1
+
+loop2:
+	WORD $0x4ea11c20 // mov
+	WORD $0x4ea11c22 // mov
+	WORD $0x4ea11c23 // mov
+	WORD $0x4ea11c24 // mov
+	MOVD a+8(FP), R9
+	MOVD d+32(FP), R10
+	MOVD c+24(FP), R11
+	MOVD 16(R11), R11
+
+loop3:
+	MOVHU 0(R10), R12
+	WORD  $0x4e020d85 // dup
+	WORD  $0x0e2178a5 // fcvtl
+	MOVD  R9, R12
+	ADD   R7, R12
+	MOVD  0(R12), R12
+	LSL   $+1, R12
+	ADD   R1, R12
+	PRFM  0(R12), PLDL1KEEP
+	PRFM  8(R12), PLDL1KEEP
+	PRFM  16(R12), PLDL1KEEP
+	PRFM  24(R12), PLDL1KEEP
+	MOVD  0(R9), R12
+	CMP   R2, R12
+	BLT   below4
+	CMP   R3, R12
+	BGT   above5
+	LSL   $+1, R12
+	ADD   R1, R12
+	FMOVD 0(R12), F6
+	FMOVD 8(R12), F7
+	FMOVD 16(R12), F8
+	FMOVD 24(R12), F9
+	WORD  $0x0e2178c6 // fcvtl
+	WORD  $0x0e2178e7 // fcvtl
+	WORD  $0x0e217908 // fcvtl
+	WORD  $0x0e217929 // fcvtl
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ea71ce7 // mov
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x4ea91d29 // mov
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea21c42 // mov
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea41c84 // mov
+	WORD  $0x4e25ccc0 // fmla
+	WORD  $0x4e25cce2 // fmla
+	WORD  $0x4e25cd03 // fmla
+	WORD  $0x4e25cd24 // fmla
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea21c42 // mov
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea41c84 // mov
+	B     next7
+
+below4:
+	MOVD n+48(FP), R13
+	ADD  R13, R12
+	CMP  R2, R12
+	BGT  bail
+	B    outside6
+
+above5:
+	MOVD n+48(FP), R13
+	SUB  R13, R12
+	CMP  R3, R12
+	BLT  bail
+
+outside6:
+	WORD $0x4ea11c26 // mov
+	WORD $0x4ea11c27 // mov
+	WORD $0x4ea11c28 // mov
+	WORD $0x4ea11c29 // mov
+	WORD $0x4ea01c00 // mov
+	WORD $0x4ea21c42 // mov
+	WORD $0x4ea31c63 // mov
+	WORD $0x4ea41c84 // mov
+	WORD $0x4e25ccc0 // fmla
+	WORD $0x4e25cce2 // fmla
+	WORD $0x4e25cd03 // fmla
+	WORD $0x4e25cd24 // fmla
+	WORD $0x4ea01c00 // mov
+	WORD $0x4ea21c42 // mov
+	WORD $0x4ea31c63 // mov
+	WORD $0x4ea41c84 // mov
+
+next7:
+	ADD   R6, R9
+	MOVD  c+24(FP), R12
+	MOVD  32(R12), R12
+	ADD   R12, R10
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop3
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 48(R0)
+	ADD   $+64, R0
+	ADD   $+32, R1
+	SUB   $+16, R8
+	CMP   $+16, R8
+	BGE   loop2
+
+skip1:
+	CMP $+4, R8
+	BLT skip8
+
+loop9:
+	WORD $0x4ea11c20 // mov
+	MOVD a+8(FP), R9
+	MOVD d+32(FP), R10
+	MOVD c+24(FP), R11
+	MOVD 16(R11), R11
+
+loop10:
+	MOVHU 0(R10), R12
+	WORD  $0x4e020d82 // dup
+	WORD  $0x0e217842 // fcvtl
+	MOVD  R9, R12
+	ADD   R7, R12
+	MOVD  0(R12), R12
+	LSL   $+1, R12
+	ADD   R1, R12
+	PRFM  0(R12), PLDL1KEEP
+	MOVD  0(R9), R12
+	CMP   R2, R12
+	BLT   below11
+	CMP   R3, R12
+	BGT   above12
+	LSL   $+1, R12
+	ADD   R1, R12
+	FMOVD 0(R12), F3
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4e22cc60 // fmla
+	WORD  $0x4ea01c00 // mov
+	B     next14
+
+below11:
+	MOVD n+48(FP), R13
+	ADD  R13, R12
+	CMP  R2, R12
+	BGT  bail
+	B    outside13
+
+above12:
+	MOVD n+48(FP), R13
+	SUB  R13, R12
+	CMP  R3, R12
+	BLT  bail
+
+outside13:
+	WORD $0x4ea11c23 // mov
+	WORD $0x4ea01c00 // mov
+	WORD $0x4e22cc60 // fmla
+	WORD $0x4ea01c00 // mov
+
+next14:
+	ADD   R6, R9
+	MOVD  c+24(FP), R12
+	MOVD  32(R12), R12
+	ADD   R12, R10
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop10
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+8, R1
+	SUB   $+4, R8
+	CMP   $+4, R8
+	BGE   loop9
+
+skip8:
+	CMP $+1, R8
+	BLT skip15
+
+loop16:
+	MOVD  $constants<>+48(SB), R9
+	MOVD  R8, R10
+	LSL   $+2, R10
+	SUB   R10, R9
+	FMOVQ 0(R9), F0
+	WORD  $0x4ea11c20 // mov
+	MOVD  a+8(FP), R9
+	MOVD  d+32(FP), R10
+	MOVD  c+24(FP), R11
+	MOVD  16(R11), R11
+
+loop17:
+	MOVHU 0(R10), R12
+	WORD  $0x4e020d82 // dup
+	WORD  $0x0e217842 // fcvtl
+	MOVD  R9, R12
+	ADD   R7, R12
+	MOVD  0(R12), R12
+	LSL   $+1, R12
+	ADD   R1, R12
+	PRFM  0(R12), PLDL1KEEP
+	MOVD  0(R9), R12
+	CMP   R2, R12
+	BLT   below18
+	CMP   R3, R12
+	BGT   above19
+	LSL   $+1, R12
+	ADD   R1, R12
+	MOVD  $31(RSP), R13
+	AND   $-16, R13
+	FMOVQ F1, 0(R13)
+	MOVD  $0(R13), R14
+	MOVD  $0(R12), R12
+	MOVD  R8, R15
+
+loop22:
+	MOVHU 0(R12), R5
+	MOVHU R5, 0(R14)
+	ADD   $+2, R14
+	ADD   $+2, R12
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop22
+	FMOVD 0(R13), F3
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4e22cc60 // fmla
+	WORD  $0x4ea01c00 // mov
+	B     next21
+
+below18:
+	MOVD n+48(FP), R13
+	ADD  R13, R12
+	CMP  R2, R12
+	BGT  bail
+	B    outside20
+
+above19:
+	MOVD n+48(FP), R13
+	SUB  R13, R12
+	CMP  R3, R12
+	BLT  bail
+
+outside20:
+	WORD $0x4ea11c23 // mov
+	WORD $0x4ea01c00 // mov
+	WORD $0x4e22cc60 // fmla
+	WORD $0x4ea01c00 // mov
+
+next21:
+	ADD   R6, R9
+	MOVD  c+24(FP), R12
+	MOVD  32(R12), R12
+	ADD   R12, R10
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop17
+	MOVD  $63(RSP), R9
+	AND   $-16, R9
+	FMOVQ F0, 0(R9)
+	MOVD  $0(R0), R10
+	MOVD  $0(R9), R9
+	MOVD  R8, R11
+
+loop23:
+	MOVWU 0(R9), R12
+	MOVWU R12, 0(R10)
+	ADD   $+4, R10
+	ADD   $+4, R9
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop23
+	ADD   $+16, R0
+	ADD   $+8, R1
+	SUB   $+4, R8
+	CMP   $+1, R8
+	BGE   loop16
+
+skip15:
+	MOVD $+0, R8
+
+bail:
+	MOVD R8, left+64(FP)
+	RET
+
+// func sumRowsBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumRowsBFloat16NEON(SB), NOSPLIT, $80-72
+	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  b+16(FP), R1
+	MOVD  c+24(FP), R2
+	MOVD  0(R2), R2
+	MOVD  c+24(FP), R3
+	MOVD  8(R3), R3
+	MOVD  c+24(FP), R6
+	MOVD  24(R6), R6
+	MOVD  uniform+56(FP), R7
+	MOVD  n+48(FP), R8
+	MOVD  R8, R8
+	MOVD  R0, R0
+	MOVD  R1, R1
+	CMP   $+16, R8
+	BLT   skip1
+
+loop2:
+	WORD $0x4ea11c20 // mov
+	WORD $0x4ea11c22 // mov
+	WORD $0x4ea11c23 // mov
+	WORD $0x4ea11c24 // mov
+	MOVD a+8(FP), R9
+	MOVD d+32(FP), R10
+	MOVD c+24(FP), R11
+	MOVD 16(R11), R11
+
+loop3:
+	MOVHU 0(R10), R12
+	WORD  $0x4e020d85 // dup
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	MOVD  R9, R12
+	ADD   R7, R12
+	MOVD  0(R12), R12
+	LSL   $+1, R12
+	ADD   R1, R12
+	PRFM  0(R12), PLDL1KEEP
+	PRFM  8(R12), PLDL1KEEP
+	PRFM  16(R12), PLDL1KEEP
+	PRFM  24(R12), PLDL1KEEP
+	MOVD  0(R9), R12
+	CMP   R2, R12
+	BLT   below4
+	CMP   R3, R12
+	BGT   above5
+	LSL   $+1, R12
+	ADD   R1, R12
+	FMOVD 0(R12), F6
+	FMOVD 8(R12), F7
+	FMOVD 16(R12), F8
+	FMOVD 24(R12), F9
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x0f10a508 // sxtl
+	WORD  $0x0f10a529 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x4f305508 // shl
+	WORD  $0x4f305529 // shl
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ea71ce7 // mov
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x4ea91d29 // mov
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea21c42 // mov
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea41c84 // mov
+	WORD  $0x4e25ccc0 // fmla
+	WORD  $0x4e25cce2 // fmla
+	WORD  $0x4e25cd03 // fmla
+	WORD  $0x4e25cd24 // fmla
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea21c42 // mov
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea41c84 // mov
+	B     next7
+
+below4:
+	MOVD n+48(FP), R13
+	ADD  R13, R12
+	CMP  R2, R12
+	BGT  bail
+	B    outside6
+
+above5:
+	MOVD n+48(FP), R13
+	SUB  R13, R12
+	CMP  R3, R12
+	BLT  bail
+
+outside6:
+	WORD $0x4ea11c26 // mov
+	WORD $0x4ea11c27 // mov
+	WORD $0x4ea11c28 // mov
+	WORD $0x4ea11c29 // mov
+	WORD $0x4ea01c00 // mov
+	WORD $0x4ea21c42 // mov
+	WORD $0x4ea31c63 // mov
+	WORD $0x4ea41c84 // mov
+	WORD $0x4e25ccc0 // fmla
+	WORD $0x4e25cce2 // fmla
+	WORD $0x4e25cd03 // fmla
+	WORD $0x4e25cd24 // fmla
+	WORD $0x4ea01c00 // mov
+	WORD $0x4ea21c42 // mov
+	WORD $0x4ea31c63 // mov
+	WORD $0x4ea41c84 // mov
+
+next7:
+	ADD   R6, R9
+	MOVD  c+24(FP), R12
+	MOVD  32(R12), R12
+	ADD   R12, R10
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop3
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 48(R0)
+	ADD   $+64, R0
+	ADD   $+32, R1
+	SUB   $+16, R8
+	CMP   $+16, R8
+	BGE   loop2
+
+skip1:
+	CMP $+4, R8
+	BLT skip8
+
+loop9:
+	WORD $0x4ea11c20 // mov
+	MOVD a+8(FP), R9
+	MOVD d+32(FP), R10
+	MOVD c+24(FP), R11
+	MOVD 16(R11), R11
+
+loop10:
+	MOVHU 0(R10), R12
+	WORD  $0x4e020d82 // dup
+	WORD  $0x0f10a442 // sxtl
+	WORD  $0x4f305442 // shl
+	MOVD  R9, R12
+	ADD   R7, R12
+	MOVD  0(R12), R12
+	LSL   $+1, R12
+	ADD   R1, R12
+	PRFM  0(R12), PLDL1KEEP
+	MOVD  0(R9), R12
+	CMP   R2, R12
+	BLT   below11
+	CMP   R3, R12
+	BGT   above12
+	LSL   $+1, R12
+	ADD   R1, R12
+	FMOVD 0(R12), F3
+	WORD  $0x0f10a463 // sxtl
+	WORD  $0x4f305463 // shl
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4e22cc60 // fmla
+	WORD  $0x4ea01c00 // mov
+	B     next14
+
+below11:
+	MOVD n+48(FP), R13
+	ADD  R13, R12
+	CMP  R2, R12
+	BGT  bail
+	B    outside13
+
+above12:
+	MOVD n+48(FP), R13
+	SUB  R13, R12
+	CMP  R3, R12
+	BLT  bail
+
+outside13:
+	WORD $0x4ea11c23 // mov
+	WORD $0x4ea01c00 // mov
+	WORD $0x4e22cc60 // fmla
+	WORD $0x4ea01c00 // mov
+
+next14:
+	ADD   R6, R9
+	MOVD  c+24(FP), R12
+	MOVD  32(R12), R12
+	ADD   R12, R10
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop10
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+8, R1
+	SUB   $+4, R8
+	CMP   $+4, R8
+	BGE   loop9
+
+skip8:
+	CMP $+1, R8
+	BLT skip15
+
+loop16:
+	MOVD  $constants<>+48(SB), R9
+	MOVD  R8, R10
+	LSL   $+2, R10
+	SUB   R10, R9
+	FMOVQ 0(R9), F0
+	WORD  $0x4ea11c20 // mov
+	MOVD  a+8(FP), R9
+	MOVD  d+32(FP), R10
+	MOVD  c+24(FP), R11
+	MOVD  16(R11), R11
+
+loop17:
+	MOVHU 0(R10), R12
+	WORD  $0x4e020d82 // dup
+	WORD  $0x0f10a442 // sxtl
+	WORD  $0x4f305442 // shl
+	MOVD  R9, R12
+	ADD   R7, R12
+	MOVD  0(R12), R12
+	LSL   $+1, R12
+	ADD   R1, R12
+	PRFM  0(R12), PLDL1KEEP
+	MOVD  0(R9), R12
+	CMP   R2, R12
+	BLT   below18
+	CMP   R3, R12
+	BGT   above19
+	LSL   $+1, R12
+	ADD   R1, R12
+	MOVD  $31(RSP), R13
+	AND   $-16, R13
+	FMOVQ F1, 0(R13)
+	MOVD  $0(R13), R14
+	MOVD  $0(R12), R12
+	MOVD  R8, R15
+
+loop22:
+	MOVHU 0(R12), R5
+	MOVHU R5, 0(R14)
+	ADD   $+2, R14
+	ADD   $+2, R12
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop22
+	FMOVD 0(R13), F3
+	WORD  $0x0f10a463 // sxtl
+	WORD  $0x4f305463 // shl
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4e22cc60 // fmla
+	WORD  $0x4ea01c00 // mov
+	B     next21
+
+below18:
+	MOVD n+48(FP), R13
+	ADD  R13, R12
+	CMP  R2, R12
+	BGT  bail
+	B    outside20
+
+above19:
+	MOVD n+48(FP), R13
+	SUB  R13, R12
+	CMP  R3, R12
+	BLT  bail
+
+outside20:
+	WORD $0x4ea11c23 // mov
+	WORD $0x4ea01c00 // mov
+	WORD $0x4e22cc60 // fmla
+	WORD $0x4ea01c00 // mov
+
+next21:
+	ADD   R6, R9
+	MOVD  c+24(FP), R12
+	MOVD  32(R12), R12
+	ADD   R12, R10
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop17
+	MOVD  $63(RSP), R9
+	AND   $-16, R9
+	FMOVQ F0, 0(R9)
+	MOVD  $0(R0), R10
+	MOVD  $0(R9), R9
+	MOVD  R8, R11
+
+loop23:
+	MOVWU 0(R9), R12
+	MOVWU R12, 0(R10)
+	ADD   $+4, R10
+	ADD   $+4, R9
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop23
+	ADD   $+16, R0
+	ADD   $+8, R1
+	SUB   $+4, R8
+	CMP   $+1, R8
+	BGE   loop16
+
+skip15:
+	MOVD $+0, R8
+
+bail:
+	MOVD R8, left+64(FP)
+	RET
+
+// func sumRowsFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumRowsFloat32NEON(SB), NOSPLIT, $80-72
+	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  b+16(FP), R1
+	MOVD  c+24(FP), R2
+	MOVD  0(R2), R2
+	MOVD  c+24(FP), R3
+	MOVD  8(R3), R3
+	MOVD  c+24(FP), R6
+	MOVD  24(R6), R6
+	MOVD  uniform+56(FP), R7
+	MOVD  n+48(FP), R8
+	MOVD  R8, R8
+	MOVD  R0, R0
+	MOVD  R1, R1
+	CMP   $+16, R8
+	BLT   skip1
+
+loop2:
+	WORD $0x4ea11c20 // mov
+	WORD $0x4ea11c22 // mov
+	WORD $0x4ea11c23 // mov
+	WORD $0x4ea11c24 // mov
+	MOVD a+8(FP), R9
+	MOVD d+32(FP), R10
+	MOVD c+24(FP), R11
+	MOVD 16(R11), R11
+
+loop3:
+	MOVWU 0(R10), R12
+	WORD  $0x4e040d85 // dup
+	MOVD  R9, R12
+	ADD   R7, R12
+	MOVD  0(R12), R12
+	LSL   $+2, R12
+	ADD   R1, R12
+	PRFM  0(R12), PLDL1KEEP
+	PRFM  16(R12), PLDL1KEEP
+	PRFM  32(R12), PLDL1KEEP
+	PRFM  48(R12), PLDL1KEEP
+	MOVD  0(R9), R12
+	CMP   R2, R12
+	BLT   below4
+	CMP   R3, R12
+	BGT   above5
+	LSL   $+2, R12
+	ADD   R1, R12
+	FMOVQ 0(R12), F6
+	FMOVQ 16(R12), F7
+	FMOVQ 32(R12), F8
+	FMOVQ 48(R12), F9
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ea71ce7 // mov
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x4ea91d29 // mov
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea21c42 // mov
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea41c84 // mov
+	WORD  $0x4e25ccc0 // fmla
+	WORD  $0x4e25cce2 // fmla
+	WORD  $0x4e25cd03 // fmla
+	WORD  $0x4e25cd24 // fmla
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea21c42 // mov
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea41c84 // mov
+	B     next7
+
+below4:
+	MOVD n+48(FP), R13
+	ADD  R13, R12
+	CMP  R2, R12
+	BGT  bail
+	B    outside6
+
+above5:
+	MOVD n+48(FP), R13
+	SUB  R13, R12
+	CMP  R3, R12
+	BLT  bail
+
+outside6:
+	WORD $0x4ea11c26 // mov
+	WORD $0x4ea11c27 // mov
+	WORD $0x4ea11c28 // mov
+	WORD $0x4ea11c29 // mov
+	WORD $0x4ea01c00 // mov
+	WORD $0x4ea21c42 // mov
+	WORD $0x4ea31c63 // mov
+	WORD $0x4ea41c84 // mov
+	WORD $0x4e25ccc0 // fmla
+	WORD $0x4e25cce2 // fmla
+	WORD $0x4e25cd03 // fmla
+	WORD $0x4e25cd24 // fmla
+	WORD $0x4ea01c00 // mov
+	WORD $0x4ea21c42 // mov
+	WORD $0x4ea31c63 // mov
+	WORD $0x4ea41c84 // mov
+
+next7:
+	ADD   R6, R9
+	MOVD  c+24(FP), R12
+	MOVD  32(R12), R12
+	ADD   R12, R10
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop3
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 48(R0)
+	ADD   $+64, R0
+	ADD   $+64, R1
+	SUB   $+16, R8
+	CMP   $+16, R8
+	BGE   loop2
+
+skip1:
+	CMP $+4, R8
+	BLT skip8
+
+loop9:
+	WORD $0x4ea11c20 // mov
+	MOVD a+8(FP), R9
+	MOVD d+32(FP), R10
+	MOVD c+24(FP), R11
+	MOVD 16(R11), R11
+
+loop10:
+	MOVWU 0(R10), R12
+	WORD  $0x4e040d82 // dup
+	MOVD  R9, R12
+	ADD   R7, R12
+	MOVD  0(R12), R12
+	LSL   $+2, R12
+	ADD   R1, R12
+	PRFM  0(R12), PLDL1KEEP
+	MOVD  0(R9), R12
+	CMP   R2, R12
+	BLT   below11
+	CMP   R3, R12
+	BGT   above12
+	LSL   $+2, R12
+	ADD   R1, R12
+	FMOVQ 0(R12), F3
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4e22cc60 // fmla
+	WORD  $0x4ea01c00 // mov
+	B     next14
+
+below11:
+	MOVD n+48(FP), R13
+	ADD  R13, R12
+	CMP  R2, R12
+	BGT  bail
+	B    outside13
+
+above12:
+	MOVD n+48(FP), R13
+	SUB  R13, R12
+	CMP  R3, R12
+	BLT  bail
+
+outside13:
+	WORD $0x4ea11c23 // mov
+	WORD $0x4ea01c00 // mov
+	WORD $0x4e22cc60 // fmla
+	WORD $0x4ea01c00 // mov
+
+next14:
+	ADD   R6, R9
+	MOVD  c+24(FP), R12
+	MOVD  32(R12), R12
+	ADD   R12, R10
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop10
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R1
+	SUB   $+4, R8
+	CMP   $+4, R8
+	BGE   loop9
+
+skip8:
+	CMP $+1, R8
+	BLT skip15
+
+loop16:
+	MOVD  $constants<>+48(SB), R9
+	MOVD  R8, R10
+	LSL   $+2, R10
+	SUB   R10, R9
+	FMOVQ 0(R9), F0
+	WORD  $0x4ea11c20 // mov
+	MOVD  a+8(FP), R9
+	MOVD  d+32(FP), R10
+	MOVD  c+24(FP), R11
+	MOVD  16(R11), R11
+
+loop17:
+	MOVWU 0(R10), R12
+	WORD  $0x4e040d82 // dup
+	MOVD  R9, R12
+	ADD   R7, R12
+	MOVD  0(R12), R12
+	LSL   $+2, R12
+	ADD   R1, R12
+	PRFM  0(R12), PLDL1KEEP
+	MOVD  0(R9), R12
+	CMP   R2, R12
+	BLT   below18
+	CMP   R3, R12
+	BGT   above19
+	LSL   $+2, R12
+	ADD   R1, R12
+	MOVD  $31(RSP), R13
+	AND   $-16, R13
+	FMOVQ F1, 0(R13)
+	MOVD  $0(R13), R14
+	MOVD  $0(R12), R12
+	MOVD  R8, R15
+
+loop22:
+	MOVWU 0(R12), R5
+	MOVWU R5, 0(R14)
+	ADD   $+4, R14
+	ADD   $+4, R12
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop22
+	FMOVQ 0(R13), F3
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4e22cc60 // fmla
+	WORD  $0x4ea01c00 // mov
+	B     next21
+
+below18:
+	MOVD n+48(FP), R13
+	ADD  R13, R12
+	CMP  R2, R12
+	BGT  bail
+	B    outside20
+
+above19:
+	MOVD n+48(FP), R13
+	SUB  R13, R12
+	CMP  R3, R12
+	BLT  bail
+
+outside20:
+	WORD $0x4ea11c23 // mov
+	WORD $0x4ea01c00 // mov
+	WORD $0x4e22cc60 // fmla
+	WORD $0x4ea01c00 // mov
+
+next21:
+	ADD   R6, R9
+	MOVD  c+24(FP), R12
+	MOVD  32(R12), R12
+	ADD   R12, R10
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop17
+	MOVD  $63(RSP), R9
+	AND   $-16, R9
+	FMOVQ F0, 0(R9)
+	MOVD  $0(R0), R10
+	MOVD  $0(R9), R9
+	MOVD  R8, R11
+
+loop23:
+	MOVWU 0(R9), R12
+	MOVWU R12, 0(R10)
+	ADD   $+4, R10
+	ADD   $+4, R9
+	SUB   $+1, R11
+	CMP   $+0, R11
+	BNE   loop23
+	ADD   $+16, R0
+	ADD   $+16, R1
+	SUB   $+4, R8
+	CMP   $+1, R8
+	BGE   loop16
+
+skip15:
+	MOVD $+0, R8
+
+bail:
+	MOVD R8, left+64(FP)
+	RET
+
 DATA constants<>+0(SB)/8, $0x0000000000000000
 DATA constants<>+8(SB)/8, $0x0000000000000000
 DATA constants<>+16(SB)/8, $0x0000000000000000

@@ -63,9 +63,11 @@ type table struct {
 	softmax, logSoftmax, moments, squares byType
 
 	copyRows, gatherRows, prefetch, stream, fence Grid
-	gatherNear                                    routine
 	fillRows, reverseRows, interleave             [numSizes]Grid
 	transposes                                    [numSizes][5]Grid // by the logarithm of the least rows and cols
+
+	gatherNear routine
+	sumRows    [numTypes]routine
 }
 
 var (
