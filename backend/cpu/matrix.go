@@ -10,16 +10,13 @@ import (
 func (d *Device) MatMul(job *backend.MatMul) error { matrix.MatMul(job, d.threads); return nil }
 
 // Conv implements [backend.Convolver].
-func (d *Device) Conv(job *backend.Conv) error { matrix.Conv(job, d.threads); return nil }
+func (d *Device) Conv(job *backend.Conv) error { return matrix.Conv(job, d.threads) }
 
 // Pool implements [backend.Pooler].
-func (d *Device) Pool(job *backend.Pool) error { matrix.Pool(job, d.threads); return nil }
+func (d *Device) Pool(job *backend.Pool) error { return matrix.Pool(job, d.threads) }
 
 // Attention implements [backend.Attender].
-func (d *Device) Attention(job *backend.Attention) error {
-	matrix.Attention(job, d.threads)
-	return nil
-}
+func (d *Device) Attention(job *backend.Attention) error { return matrix.Attention(job, d.threads) }
 
 // Pack implements [backend.Packer]. The layout is that of the instruction set in use.
 func (d *Device) Pack(job backend.Job) (tensor.Block, error) { return matrix.Pack(job, d, d.threads) }

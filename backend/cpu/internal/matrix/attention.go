@@ -20,7 +20,9 @@ const queryChunk = 6 * micro.TileRows
 //
 // An item is some queries of one head. It takes the keys a block at a time, and keeps for each query the greatest
 // score so far, the sum of exponentials, and the weighted sum of values, which it rescales when the greatest grows.
-func Attention(job *backend.Attention, limit parallel.Limit) {
+func Attention(job *backend.Attention, limit parallel.Limit) (err error) {
+	defer catchShortage(&err)
+	checkTerms(max(job.Q.Sizes[3], job.V.Sizes[3]))
 	c := hire(limit)
 	defer c.dismiss()
 	a := &c.attention
@@ -42,6 +44,7 @@ func Attention(job *backend.Attention, limit parallel.Limit) {
 		a.rowCut.share(threads, queryChunk)
 	}
 	c.run(threads, heads*a.rowCut.parts, a, false)
+	return nil
 }
 
 // An attention is a job divided into items.
@@ -105,7 +108,7 @@ func (h *head[T]) attend(item int) {
 		micro.Copy(copied, h.q, rows, h.depth)
 		h.q = copied
 	}
-	state := elements[T](&w.extra[0], 2*rows+2*queryChunk+1)
+	state := elements[T](&w.attention.state, 2*rows+2*queryChunk+1)
 	h.peaks, h.totals, state = state[:rows], state[rows:2*rows], state[2*rows:]
 	h.sums, h.factors, h.scale = state[:queryChunk], state[queryChunk:2*queryChunk], &state[2*queryChunk]
 	least, _ := k.DType.Limits()
@@ -157,14 +160,14 @@ func (h *head[T]) load(keys, values micro.Matrix, n, rows int) {
 		h.keyPanels = h.w.right.pack(k, keys, h.depth, n, false)
 	}
 	if h.values = panelsIn(values); rows > 2*fewRows || !readable(k, values, h.width) {
-		h.values = h.w.extra[1].pack(k, values, n, h.width, false)
+		h.values = h.w.attention.values.pack(k, values, n, h.width, false)
 	}
 }
 
 // score returns the scaled and masked scores of some rows for n keys, from one on, with -Inf up to a whole vector.
 func (h *head[T]) score(row, rows, key, n int) micro.Matrix {
 	k := h.k
-	scores := h.w.extra[2].matrix(k, rows, n)
+	scores := h.w.attention.scores.matrix(k, rows, n)
 	var room [3]micro.Step
 	steps := append(room[:0],
 		micro.Step{Op: micro.Add, Data: scores.Data, Row: scores.Row},
@@ -258,7 +261,7 @@ func (h *head[T]) mask(row, rows, key, n int) micro.Matrix {
 // convertMask returns the first rows and columns of a mask as terms of the kernels' type.
 func (h *head[T]) convertMask(mask micro.Matrix, rows, cols int) micro.Matrix {
 	k, w := h.k, h.w
-	converted := w.extra[3].matrix(k, rows, cols)
+	converted := w.attention.mask.matrix(k, rows, cols)
 	if mask.Row == 0 {
 		rows, converted.Row = 1, 0
 	}
@@ -266,7 +269,7 @@ func (h *head[T]) convertMask(mask micro.Matrix, rows, cols int) micro.Matrix {
 		micro.Copy(converted, mask, rows, cols)
 		return converted
 	}
-	out := backend.Operand{Block: &w.extra[3].HostBlock, DType: k.DType}
+	out := backend.Operand{Block: &w.attention.mask.HostBlock, DType: k.DType}
 	w.sink.flat.convert(out, converted.Row/k.Size, additiveMasks()[k.DType], mask, rows, cols)
 	return converted
 }

@@ -81,7 +81,7 @@ func TestAttention(t *testing.T) {
 			job.Q.Sizes, job.V.Sizes, job.Causal, job.Mask.DType, job.Mask.Strides)
 		want := plainAttention(&job)
 		t.onEverySet(func() {
-			Attention(&job, 0)
+			succeed(t, Attention(&job, 0))
 			t.expect(&job.Out, want, tolerances[dtype])
 		})
 	})
@@ -96,7 +96,7 @@ func TestCausalAttentionOverManyBlocks(t *testing.T) {
 		}
 		want := plainAttention(&job)
 		t.onEverySet(func() {
-			Attention(&job, 0)
+			succeed(t, Attention(&job, 0))
 			t.expect(&job.Out, want, 5e-6)
 		})
 	})

@@ -144,7 +144,7 @@ func BenchmarkConv(b *testing.B) {
 					weights = &job.Weight
 				}
 				multiplyAdds := tensor.Numel(job.Out.Sizes) * tensor.Numel(job.Weight.Sizes[1:])
-				measure(b, multiplyAdds, job, weights, func() { Conv(job, 0) })
+				measure(b, multiplyAdds, job, weights, func() { succeed(b, Conv(job, 0)) })
 			})
 		}
 	}
@@ -166,7 +166,7 @@ func BenchmarkPool(b *testing.B) {
 					job.Indices = noise(b, tensor.Int64, job.Out.Sizes...)
 					job.Indices.Strides = job.Out.Strides
 				}
-				measure(b, 9*tensor.Numel(job.Out.Sizes), job, nil, func() { Pool(job, 0) })
+				measure(b, 9*tensor.Numel(job.Out.Sizes), job, nil, func() { succeed(b, Pool(job, 0)) })
 			})
 		}
 	}
@@ -184,7 +184,7 @@ func BenchmarkAttention(b *testing.B) {
 				V:     noise(b, tensor.Float32, 1, groups, keys, depth),
 				Scale: 0.125,
 			}
-			measure(b, 2*heads*queries*keys*depth, job, nil, func() { Attention(job, 0) })
+			measure(b, 2*heads*queries*keys*depth, job, nil, func() { succeed(b, Attention(job, 0)) })
 		})
 	}
 }

@@ -1,9 +1,6 @@
 package matrix
 
-import (
-	"github.com/aten/aten/backend/cpu/internal/micro"
-	"github.com/aten/aten/tensor"
-)
+import "github.com/aten/aten/backend/cpu/internal/micro"
 
 // A deep is a product with long sums and too few results to share out. An item is a part of every sum.
 type deep struct {
@@ -35,7 +32,7 @@ func (d *deep) run() {
 	w.sink.open(d.m, d.n)
 	setLeft(&w.tile, d.sums, parts)
 	w.tile.Mode, w.tile.AStep = micro.Weighted, d.m*d.sums.Row
-	one := uniform(k, &w.extra[0], tensor.IntScalar(1).Bits(k.DType))
+	one := w.ones(k)
 	w.sweep(&one, 0, 0, true, true)
 }
 

@@ -22,9 +22,9 @@ func PackConsuming(job backend.Job, memory tensor.Memory, limit parallel.Limit) 
 	return pack(job, memory, limit, true)
 }
 
-func pack(job backend.Job, memory tensor.Memory, limit parallel.Limit, consume bool) (tensor.Block, error) {
+func pack(job backend.Job, memory tensor.Memory, limit parallel.Limit, consume bool) (_ tensor.Block, err error) {
 	w, ok := weightsOf(job)
-	if !ok {
+	if !ok || float64(w.groups)*float64(w.depth)*float64(w.cols) > mostTerms {
 		return nil, backend.ErrDeclined
 	}
 	w.limit = limit
@@ -32,6 +32,12 @@ func pack(job backend.Job, memory tensor.Memory, limit parallel.Limit, consume b
 	if err != nil {
 		return nil, err
 	}
+	defer func() {
+		if err != nil {
+			memory.Free(block)
+		}
+	}()
+	defer catchShortage(&err)
 	fill := func(worker *worker, panel micro.Matrix, group, col, cols int) {
 		if w.filter == nil {
 			fillPanel(panel, w.matrix.From(0, col), w.depth, cols, w.paired)

@@ -64,7 +64,7 @@ func (p *planar) run(groups, channels, filters int) {
 	size := p.lines * p.copyLayout.Row
 	p.copyBytes, p.depth, p.step = matrices*size, channels, planes.kernel*p.phases*size
 	p.offsets = spread(append(p.offsets[:0], 0), lines.cut.longest(), lines.stride*p.copyLayout.Row)
-	p.taps = spread(append(p.taps[:0], 0), planes.kernel, p.phases*size)
+	p.taps = spread(p.firstTap(), planes.kernel, p.phases*size)
 	p.taps = spread(spread(p.taps, lines.kernel, lines.dilation*p.copyLayout.Row), places.kernel, 0)
 	for i := range p.taps {
 		place := i % places.kernel * places.dilation

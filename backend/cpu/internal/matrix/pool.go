@@ -10,7 +10,9 @@ import (
 )
 
 // Pool runs a job, as a depthwise convolution whose weights are all the same.
-func Pool(job *backend.Pool, limit parallel.Limit) {
+func Pool(job *backend.Pool, limit parallel.Limit) (err error) {
+	defer catchShortage(&err)
+	checkTerms(job.Kernel[:]...)
 	c := hire(limit)
 	defer c.dismiss()
 	w, channels := &c.planar.window, job.In.Sizes[1]
@@ -25,6 +27,7 @@ func Pool(job *backend.Pool, limit parallel.Limit) {
 	} else {
 		w.run(1, 1, channels)
 	}
+	return nil
 }
 
 // reduce pools the box of the worker's sink. Equal numbers name boxes with the same divisors.
@@ -44,7 +47,7 @@ func (w *window) reduce(worker *worker, b *box, in source, part int) {
 		s.steps = append(s.steps, divisors)
 		weight = tensor.IntScalar(1).Bits(k.DType)
 	}
-	weights := uniform(k, &worker.extra[0], weight)
+	weights := worker.uniform(k, weight)
 	w.slide(worker, b, in, &weights, 0)
 }
 
@@ -80,9 +83,9 @@ func (w *window) findMaxima(worker *worker, b *box, in source) {
 	indices := w.of(&w.pool.Indices, s.origin)
 	found := indices
 	if found.Col != 8 || s.cols%k.Lanes != 0 {
-		found = worker.extra[1].matrix(micro.For(tensor.Int64), s.rows, roundUp(s.cols, k.Lanes))
+		found = worker.search.indices.matrix(micro.For(tensor.Int64), s.rows, roundUp(s.cols, k.Lanes))
 	}
-	room := elements[micro.Tap](&worker.extra[2], len(w.taps)*w.depth)
+	room := elements[micro.Tap](&worker.search.taps, len(w.taps)*w.depth)
 	w.eachStretch(b, func(at stretch) {
 		search := micro.Window{
 			Rows: at.rows, Cols: s.cols, Taps: room[:0], A: in.data, AStep: places.byOutput,

@@ -1,6 +1,8 @@
 package matrix
 
 import (
+	"unsafe"
+
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/micro"
 	"github.com/aten/aten/backend/cpu/internal/parallel"
@@ -51,7 +53,8 @@ type product struct {
 	maxCols  int // in an item
 
 	rowCut   cut
-	together int // products in an item
+	together int  // products in an item
+	oneTile  bool // does a whole product, with nothing before or after
 }
 
 // orient decides which way round to multiply, and makes rows of the batch dimensions that allow it.
@@ -161,6 +164,8 @@ func (p *product) divide() (threads int) {
 		p.rowCut.share(threads, leastRows)
 	}
 	p.rowParts = p.rowCut.parts
+	p.oneTile = p.together > 1 && p.items() == 1 && p.n <= k.Width && p.slice == p.depth && p.method == direct &&
+		p.a.DType == k.DType && !p.copyLeft && p.inPlace && p.epilogue.Program == nil
 	return threads
 }
 
@@ -173,7 +178,7 @@ func (p *product) Do(seat, item int) {
 	rowPart, colPart := p.locate(item)
 	row, rows := p.rowCut.part(rowPart)
 	col, cols := p.colCut.part(colPart)
-	for i := first; i < min(first+p.together, p.batch); i++ {
+	for i, end := first, min(first+p.together, p.batch); i < end; i++ {
 		origin := w.sink.moveTo(&p.target)
 		for d, rest := len(p.batchSizes)-1, i; rest > 0; d-- {
 			origin[d], rest = rest%p.batchSizes[d], rest/p.batchSizes[d]
@@ -182,6 +187,22 @@ func (p *product) Do(seat, item int) {
 		origin[p.rows], origin[p.cols] = row, col
 		w.sink.open(rows, cols)
 		p.multiply(w, a.From(row, 0), b.From(0, col), col, p.depth)
+		if inner := len(p.batchSizes) - 1; p.oneTile && i+1 < end {
+			n := min(end-i, p.batchSizes[inner]-origin[inner]) - 1
+			p.repeat(&w.tile, inner, n)
+			i += n
+		}
+	}
+}
+
+// repeat runs the tile of a whole product again for the next n along a dimension of the batch.
+func (p *product) repeat(t *micro.Tile, dim, n int) {
+	t.Row, t.Col, t.Rows = 0, 0, p.m
+	for range n {
+		t.A = unsafe.Add(t.A, p.a.Strides[dim]*p.k.Size)
+		t.B = unsafe.Add(t.B, p.b.Strides[dim]*p.k.Size)
+		t.C = unsafe.Add(t.C, p.out.Strides[dim]*p.k.Size)
+		p.k.Run(t)
 	}
 }
 

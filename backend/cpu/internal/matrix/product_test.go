@@ -111,8 +111,8 @@ func TestResultsDoNotDependOnThreads(t *testing.T) {
 	for _, threads := range []int{1, 2, 5} {
 		runtime.GOMAXPROCS(threads)
 		MatMul(product, 0)
-		Conv(conv, 0)
-		Attention(attention, 0)
+		succeed(t, Conv(conv, 0))
+		succeed(t, Attention(attention, 0))
 		got := slices.Concat(hostmem.Bytes(product.Out.Block), hostmem.Bytes(conv.Out.Block),
 			hostmem.Bytes(attention.Out.Block))
 		if want == nil {

@@ -50,7 +50,7 @@ func (c *copier) copy(i int, to unsafe.Pointer, in micro.Matrix) {
 		if in.Data != nil {
 			from, until = within(first, step, n, 0, a.size)
 		}
-		slots := micro.Matrix{Data: to, DType: c.dtype, Row: a.slot, Col: c.dtype.Size()}.From(run*a.length, 0)
+		slots := micro.Matrix{Data: to, DType: c.dtype, Row: a.slot, Col: c.channelStep}.From(run*a.length, 0)
 		if i < len(c.axes)-1 {
 			for slot := range n {
 				inner := in

@@ -35,6 +35,13 @@ func trials(t *testing.T, n int, f func(trial)) {
 	}
 }
 
+func succeed(tb testing.TB, err error) {
+	if err != nil {
+		tb.Helper()
+		tb.Fatal(err)
+	}
+}
+
 func oneOf[T any](t trial, choices ...T) T { return choices[t.IntN(len(choices))] }
 
 func (t trial) oneIn(n int) bool { return t.IntN(n) == 0 }

@@ -28,16 +28,18 @@ type window struct {
 	groups   int
 	channels int // of the input, that each result sums over
 
-	byLines   bool         // results are stored a line at a time, so a box need not be a matrix in the output
-	dtype     tensor.DType // in which the kernel reads the input
-	clipped   bool
-	copied    bool
-	copyBytes int
-	border    uint64 // the bits of what lies outside the input
+	byLines     bool         // results are stored a line at a time, so a box need not be a matrix in the output
+	dtype       tensor.DType // in which the kernel reads the input
+	clipped     bool
+	copied      bool
+	copyBytes   int
+	channelStep int    // in the copy
+	border      uint64 // the bits of what lies outside the input
 
 	// How the kernel walks the input or its copy: see [micro.Tile].
 	offsets, taps []int
 	depth, step   int
+	tapMemory     buffer
 }
 
 // A box is a range of outputs along each axis. Only its outermost range of more than one can be short of the longest.
@@ -173,8 +175,15 @@ func (w *window) box(part int) (b box) {
 func (w *window) layOut() {
 	k := w.k
 	size := w.dtype.Size()
-	w.copyBytes = w.channels * size
-	if w.mode != micro.Product {
+	const fewChannels = 4
+	// An image's few channels are not worth transposing, so the copy keeps each apart.
+	apart := w.copied && w.channels > 1 && w.channels <= fewChannels && w.in.Strides[4] == 1 && !w.filter.paired
+	switch {
+	case apart:
+		w.copyBytes = size
+	case w.mode == micro.Product:
+		w.copyBytes = w.channels * size
+	default:
 		w.copyBytes = roundUp(w.colCut.longest(), k.Lanes) * k.Size
 	}
 	for i := len(w.axes) - 1; i >= 0; i-- {
@@ -194,19 +203,26 @@ func (w *window) layOut() {
 
 	// The innermost loop runs over the channels, along the last axis, or both if they are adjacent.
 	tapped, last := w.axes[:], &w.axes[len(w.axes)-1]
-	switch w.depth, w.step = w.channels*size/k.Size, k.Size; {
+	switch w.depth, w.step, w.channelStep = w.channels*size/k.Size, k.Size, size; {
+	case apart:
+		w.step, w.channelStep, w.copyBytes = w.copyBytes, w.copyBytes, w.channels*w.copyBytes
 	case w.channels == 1:
 		w.depth, w.step, tapped = last.kernel, last.tap, tapped[:3]
 	case last.tap == w.channels*size:
 		w.depth, tapped = last.kernel*w.depth, tapped[:3]
 	}
-	w.offsets, w.taps = append(w.offsets[:0], 0), append(w.taps[:0], 0)
+	w.offsets, w.taps = append(w.offsets[:0], 0), w.firstTap()
 	for i := range w.axes {
 		a := &w.axes[i]
 		if w.offsets = spread(w.offsets, a.cut.longest(), a.byOutput); i < len(tapped) {
 			w.taps = spread(w.taps, a.kernel, a.tap)
 		}
 	}
+}
+
+// firstTap returns a list of the offset 0, with room to spread it to every tap.
+func (w *window) firstTap() []int {
+	return append(elements[int](&w.tapMemory, w.axes[1].kernel*w.axes[2].kernel*w.axes[3].kernel)[:0], 0)
 }
 
 // Do implements [parallel.Task].

@@ -125,10 +125,10 @@ func (t trial) checkConv(job backend.Conv, tolerance float64) {
 		job.Window, job.In.Sizes, job.In.Strides, job.Weight.Sizes, job.Weight.Strides, job.Out.Strides)
 	want := t.finished(plainConv(&job), job.In.DType, &job.Out, job.Epilogue)
 	t.onEverySet(func() {
-		Conv(&job, 0)
+		succeed(t, Conv(&job, 0))
 		t.expect(&job.Out, want, tolerance)
 		if packed := job; t.pack(&packed, &packed.Weight) {
-			Conv(&packed, 0)
+			succeed(t, Conv(&packed, 0))
 			t.expect(&job.Out, want, tolerance)
 		}
 	})
@@ -229,7 +229,7 @@ func TestPool(t *testing.T) {
 		results, indices := plainPool(&job)
 		want := t.finished(results, dtype, &job.Out, backend.Epilogue{})
 		t.onEverySet(func() {
-			Pool(&job, 0)
+			succeed(t, Pool(&job, 0))
 			if t.expect(&job.Out, want, 0); job.Indices.Present() {
 				t.expect(&job.Indices, indices, 0)
 			}

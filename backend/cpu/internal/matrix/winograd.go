@@ -89,7 +89,7 @@ func (g *winograd) Do(seat, item int) {
 
 	// Each corner of the patches gets a matrix with no gaps, so that one pass of dot products finds any infinity.
 	corners := micro.Matrix{DType: k.DType, Row: cols * k.Size, Col: k.Size}
-	corners.Data = w.extra[3].reserve(len(output) * rows * corners.Row)
+	corners.Data = w.winograd.corners.reserve(len(output) * rows * corners.Row)
 	for corner := range output {
 		output[corner].apply(k, corners.From(corner*rows, 0), &sums, rows, cols)
 	}
@@ -111,12 +111,12 @@ func (g *winograd) Do(seat, item int) {
 func (g *winograd) multiply(w *worker, in source, weights *panels, col, rows, cols int) array {
 	k, f, points, terms := g.k, &g.filter, g.filter.scheme().input, g.filter.pointDepth()
 	spacing := rows | 1 // so that the points do not compete for sets of the cache
-	sums := w.extra[2].matrix(k, len(points)*spacing, cols)
+	sums := w.winograd.sums.matrix(k, len(points)*spacing, cols)
 	slices := newCut(terms, k.Width, maxDepth)
 	if g.afresh {
 		slices = newCut(terms, k.Lanes, freshSlice)
 	}
-	left := w.extra[1].matrix(k, rows, slices.longest())
+	left := w.winograd.input.matrix(k, rows, slices.longest())
 	for slice := range slices.parts {
 		from, depth := slices.part(slice)
 		for point := range points {
@@ -140,7 +140,7 @@ func (g *winograd) multiply(w *worker, in source, weights *panels, col, rows, co
 // sweepAfresh transforms a slice of the filter, whose first tap is at some place, to one point, and sweeps that.
 func (g *winograd) sweepAfresh(w *worker, at place, point, depth int) {
 	k, f, cols := g.k, &g.filter, w.sink.cols
-	fresh := w.extra[3].emptyPanels(k, depth, cols)
+	fresh := w.winograd.weights.emptyPanels(k, depth, cols)
 	for col := 0; col < cols; col += k.Width {
 		f.transformPoint(k, point, fresh.at(k, 0, col), at.at(k, 0, at.col+col), at.row, depth, min(k.Width, cols-col))
 	}
@@ -167,7 +167,7 @@ func (g *winograd) weights(w *worker, group, col, cols int) (panels, int) {
 			f.transform(k, panel, plain.at(k, 0, col), cols)
 			return
 		}
-		plain := w.extra[2].matrix(k, f.depth(), cols)
+		plain := w.winograd.sums.matrix(k, f.depth(), cols)
 		f.fill(&w.spare, plain, group, col, cols)
 		f.transform(k, panel, plain, cols)
 	})
@@ -176,11 +176,11 @@ func (g *winograd) weights(w *worker, group, col, cols int) (panels, int) {
 // store passes the corners of a box's patches to the output, a line at a time.
 func (g *winograd) store(w *worker, b *box, corners micro.Matrix, col, cols int) {
 	rows, across, height := b.rows(), b.length[3], g.filter.scheme().height
-	offsets := elements[int](&w.extra[4], min(2*across, g.out.Sizes[4]-2*b.start[3]))
+	offsets := elements[int](&w.spare, min(2*across, g.out.Sizes[4]-2*b.start[3]))
 	for x := range offsets {
 		offsets[x] = (x%2*rows + x/2) * corners.Row
 	}
-	one := uniform(g.k, &w.extra[0], tensor.IntScalar(1).Bits(g.k.DType))
+	one := w.ones(g.k)
 	for line := range height * rows / across {
 		patches := line / height
 		origin := w.sink.moveTo(&g.target)
