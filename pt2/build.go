@@ -16,7 +16,7 @@ import (
 // Limits on a whole program, beside those of package archive.
 const (
 	maxDepth       = 16        // how deeply graphs nest in one another
-	maxOperands    = 3_000_000 // the arguments and results of all nodes, with the items of lists
+	maxOperands    = 2_000_000 // the arguments and results of all nodes, with the items of lists
 	maxExpressions = 2 << 20   // the text of the sizes of inputs and outputs, their ranges and the guards
 	maxUnsupported = 500
 )
@@ -43,6 +43,10 @@ func (b *builder) count(total *int, n, limit int, what string) bool {
 		b.err = archive.Over(limit, what)
 	}
 	return b.err == nil
+}
+
+func (b *builder) countOperands(n int) bool {
+	return b.count(&b.operandCount, n, maxOperands, "arguments and results")
 }
 
 func (b *builder) fail(err error) {

@@ -96,7 +96,7 @@ func (t *translation) describe(outputs []*value) {
 // spec describes an input or an output, given the symbols that have ranges.
 func (t *translation) spec(name, path string, v *value, ranges map[string]Dim) Spec {
 	spec := Spec{Name: name, Path: path, Written: v.written() && v.maker == nil}
-	if v.meta == nil || !t.count(&t.operandCount, len(v.meta.Sizes), maxOperands, "arguments and results") {
+	if v.meta == nil || !t.countOperands(len(v.meta.Sizes)) {
 		return spec
 	}
 	spec.DType = v.meta.DType.DType()

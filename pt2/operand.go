@@ -118,11 +118,15 @@ var memoryFormats = map[int]tensor.MemoryFormat{
 // operand decodes an argument. lookup gives the value with a name.
 func (b *builder) operand(a archive.Arg, lookup func(name string) *value) operand {
 	literal := func(v dispatch.Value) operand { return operand{literal: v} }
-	if !b.count(&b.operandCount, 1, maxOperands, "arguments and results") {
+	if !b.countOperands(1) {
 		return operand{}
 	}
 	if kind, isList := listKinds[a.Kind]; isList {
 		items := decode[[]archive.Item](b, a)
+		if b.operandCount+len(items) > maxOperands {
+			b.countOperands(len(items))
+			return operand{}
+		}
 		o := operand{list: kind, items: make([]operand, len(items))}
 		for i, item := range items {
 			o.items[i] = b.operand(item.As(strings.TrimSuffix(a.Kind, "s")), lookup)

@@ -21,6 +21,7 @@ import (
 	"github.com/aten/aten"
 	"github.com/aten/aten/graph"
 	"github.com/aten/aten/pt2/internal/archive"
+	_ "github.com/aten/aten/pt2/internal/extension" // for its operators
 	"github.com/aten/aten/tensor"
 )
 

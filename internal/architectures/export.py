@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import custom
 import torch
 import transformers
 from safetensors.torch import save_file
@@ -183,6 +184,22 @@ ARCHITECTURES: dict[str, Callable[[], Architecture]] = {
     "yolos": lambda: hub("YolosForObjectDetection", pixels(48), **PATCHES | {"image_size": [32, 32]}),
     "videomae": lambda: hub("VideoMAEModel", floats("pixel_values", 4, 3, 32, 32), **PATCHES, num_frames=4),
     "swin2sr": lambda: hub("Swin2SRForImageSuperResolution", pixels(16), embed_dim=12, depths=[2], num_heads=[2]),
+    "recommender": lambda: (
+        custom.Recommender,
+        both(floats("dense", 4), lambda batch: {"ids": torch.randint(VOCABULARY, (batch, 5))}),
+    ),
+    "forecaster": lambda: (custom.Forecaster, floats("x", 7, 3)),
+    "point_cloud": lambda: (custom.PointCloud, floats("points", 30, 3)),
+    "detector": lambda: (custom.Detector, floats("x", 3, 32, 32)),
+    "timesfm": lambda: hub(
+        "TimesFmModel",
+        lambda batch: {
+            "past_values": torch.randn(batch, 32),
+            "past_values_padding": torch.zeros(batch, 32),
+            "freq": torch.zeros(batch, 1, dtype=torch.long),
+        },
+        **SMALL | {"patch_length": 8, "head_dim": 8},
+    ),
 }
 
 
