@@ -81,7 +81,8 @@ func contiguous(s *Scope, self *Tensor, memoryFormat tensor.MemoryFormat) *Tenso
 //aten:copy _to_copy(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor as ToCopy
 func toCopy(s *Scope, self *Tensor, dtype DType, device *tensor.Device, memoryFormat tensor.MemoryFormat) *Tensor {
 	if device == nil {
-		return transfer(s, on(s, self).Empty(cmp.Or(dtype, self.DType()), sizesOf(self), likeStrides(self, memoryFormat)), self)
+		return on(s, self).MapNew(lower.Identity, cmp.Or(dtype, self.DType()), sizesOf(self),
+			likeStrides(self, memoryFormat), lower.In(self))
 	}
 	return transfer(s, emptyLike(s, self, dtype, device, memoryFormat), self)
 }

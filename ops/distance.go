@@ -189,7 +189,7 @@ var fromRing = lower.NewFormula(func(x []Expr) Expr {
 	one := pair.Const(1)
 	triangle := func(k Expr) Expr { return k.Mul(k.Add(one)).Shr(one) }
 	// The rounded root is k, the number of later rows with pairs, or it is k+1.
-	root := pair.Add(pair).Cast(tensor.Float32).Sqrt().Round().Cast(tensor.Int64)
+	root := pair.Add(pair).Cast(tensor.Float32).Sqrt().Round().Cast(pair.Type())
 	k := triangle(root).Le(pair).Select(root, root.Sub(one))
 	i, gap := n.Sub(k).Sub(pair.Const(2)), k.Add(one).Sub(pair.Sub(triangle(k)))
 	return ring.Gather(gap.Le(half).Select(i.MulAdd(half, gap), i.Add(gap).MulAdd(half, n.Sub(gap))).Sub(one))
@@ -200,12 +200,11 @@ var fromRing = lower.NewFormula(func(x []Expr) Expr {
 func pdist(s *Scope, self *Tensor, p float64) *Tensor {
 	checkRank("self", self, 2, 2)
 	e, n, width := on(s, self), self.Size(0), self.Size(1)
-	twice := e.Empty(self.DType(), []int{2, n, width}, nil)
-	e.Map(lower.Identity, twice, lower.In(self))
+	twice := e.MapNew(lower.Identity, self.DType(), []int{2, n, width}, nil, lower.In(self))
 	following := viewOf(s, twice, []int{n, n / 2, width}, []int{width, width, 1}, width)
 	ring := rowDistances(s, unsqueeze(s, self, 1), following, p)
-	out := e.Empty(self.DType(), []int{n * (n - 1) / 2}, nil)
-	e.Map(fromRing, out, lower.In(ring).Table([]int{0}), lower.Index(out.Numel()-1, []int{-1}), lower.Int(n),
-		lower.Int(n/2))
-	return out
+	pairs, count := n*(n-1)/2, countingType(n*n)
+	number := func(v int) lower.Arg { return lower.Scalar(tensor.IntScalar(int64(v)), count) }
+	return e.MapNew(fromRing, self.DType(), []int{pairs}, nil,
+		lower.In(ring).Table([]int{0}), lower.Index(pairs-1, []int{-1}).As(count), number(n), number(n/2))
 }

@@ -115,6 +115,10 @@ func advancedIndex(s *Scope, self *Tensor, indices []*Tensor) *Tensor {
 			inputs = append(inputs, viewOf(s, p.index, v.sizes, v.placed(p.index), p.index.Offset()))
 		}
 		strides = stridesLike(v.sizes, inputs...)
+		byRows := v.after > 0 && (strides == nil || strides[len(strides)-1] == 1)
+		if byRows && worthPacking(self, tensor.Numel(v.sizes)) && !slices.ContainsFunc(indices, isMask) {
+			v, pickers = advancedSelection(s, contiguous(s, self, tensor.Contiguous), indices, pickers[:0])
+		}
 	}
 	return v.read(strides, pickers...)
 }

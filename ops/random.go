@@ -37,6 +37,8 @@ func fraction(bits Expr, dtype DType) Expr {
 	return whole.Mul(whole.Const(math.Ldexp(1, -n)))
 }
 
+var unitDraw = lower.NewFormula(func(x []Expr) Expr { return fraction(x[0].Random(x[1]), lower.ChoiceOf[DType](x[2])) })
+
 var uniformDraw = lower.NewFormula(func(x []Expr) Expr {
 	dtype, from, to := lower.ChoiceOf[DType](x[2]), x[3], x[4]
 	y := fraction(x[0].Random(x[1]), dtype).Mul(to.Sub(from)).Add(from).Cast(dtype)
@@ -49,6 +51,9 @@ func uniformInPlace(s *Scope, self *Tensor, from, to float64, generator *tensor.
 	checkFloat("self", dtype)
 	if _, greatest := dtype.Limits(); !(from <= to) || max(-from, to, to-from) > greatest.Float() {
 		failf("to", errArgument, "[%v, %v) is not a range of %v", from, to, dtype)
+	}
+	if from == 0 && to == 1 {
+		return draw(s, unitDraw, generator, []*Tensor{self}, lower.Choice(dtype))
 	}
 	return draw(s, uniformDraw, generator, []*Tensor{self},
 		lower.Choice(dtype), lower.Float(from, dtype).As(dtype), lower.Float(to, dtype).As(dtype))

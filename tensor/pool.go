@@ -108,6 +108,16 @@ func (p *Pool) EmptyPinned(dtype DType, sizes, strides []int) (*Tensor, Pin, err
 	return t, Pin{t.storage}, nil
 }
 
+// EmptyBlock is like [Pool.EmptyPinned] with no pin. The block is valid until the tensor is released
+// or resized, so it is for a caller that has not yet let anyone else see the tensor.
+func (p *Pool) EmptyBlock(dtype DType, sizes, strides []int) (*Tensor, Block, error) {
+	t, err := p.empty(dtype, sizes, strides, oneView)
+	if err != nil {
+		return nil, nil, err
+	}
+	return t, t.storage.lease.block, nil
+}
+
 func (p *Pool) empty(dtype DType, sizes, strides []int, refs int64) (*Tensor, error) {
 	f, err := formOf(dtype, sizes, strides, strides == nil)
 	if err != nil {

@@ -104,16 +104,19 @@ func (e Engine) Empty(dtype tensor.DType, sizes, strides []int) *tensor.Tensor {
 	return e.call.Context().Adopt(t)
 }
 
-// MapNew is [Engine.Empty] and then [Engine.Map].
-func (e Engine) MapNew(f *Formula, dtype tensor.DType, sizes, strides []int, args ...Arg) *tensor.Tensor {
-	out := e.Empty(dtype, sizes, strides)
-	e.Map(f, out, args...)
-	return out
+// create is like [Engine.Empty], and describes the tensor in o. That needs no pin, since only the kernel has it.
+func (e Engine) create(o *backend.Operand, dtype tensor.DType, sizes, strides []int) *tensor.Tensor {
+	t, block, err := e.pool.EmptyBlock(dtype, sizes, strides)
+	Check(err)
+	o.Block, o.DType, o.Packed, o.Offset, o.Window = block, dtype, false, 0, 0
+	o.Sizes, o.Strides, _ = t.Layout()
+	return e.call.Context().Adopt(t)
 }
 
 // Temp returns a row-major operand over new memory, which lasts until the call returns.
-func (e Engine) Temp(dtype tensor.DType, sizes ...int) backend.Operand {
-	return e.Operand(e.Empty(dtype, sizes, nil))
+func (e Engine) Temp(dtype tensor.DType, sizes ...int) (o backend.Operand) {
+	e.create(&o, dtype, sizes, nil)
+	return o
 }
 
 // Operand pins t until the call returns, and describes it. A nil t gives the absent operand.

@@ -10,20 +10,37 @@ import (
 
 // Map stores f of args in every element of out, converted to its dtype. The arguments may overlap out in any way.
 func (e Engine) Map(f *Formula, out *tensor.Tensor, args ...Arg) {
-	job := &e.pointwise
-	job.Out = e.outputs[:1]
-	if e.describe(&job.Out[0], out); !e.mapFlat(f, out, args) {
-		e.mapJob(f, args)
-	}
+	e.describe(&e.outputs[0], out)
+	e.mapTensor(f, out, args)
+}
+
+// MapNew is [Engine.Empty] and then [Engine.Map].
+func (e Engine) MapNew(f *Formula, dtype tensor.DType, sizes, strides []int, args ...Arg) *tensor.Tensor {
+	out := e.create(&e.outputs[0], dtype, sizes, strides)
+	e.mapTensor(f, out, args)
+	return out
 }
 
 // The strides of an operand that runs along a flat job, and of one that stays in place.
 var running, staying = []int{1}, []int{0}
 
-// mapFlat is a short cut to what mapJob does, for the usual case: out is contiguous, and each
-// input is a single element or is laid out like it. It reports whether that was the case.
-func (e Engine) mapFlat(f *Formula, out *tensor.Tensor, args []Arg) bool {
-	n, job := out.Numel(), &e.pointwise
+// mapTensor fills out, which e.outputs[0] describes. It takes a short cut to what mapJob does in the
+// usual case: out is contiguous, and each input is a single element or is laid out like it.
+func (e Engine) mapTensor(f *Formula, out *tensor.Tensor, args []Arg) {
+	job := &e.pointwise
+	if job.Out = e.outputs[:1]; !e.bindFlat(out, args) {
+		e.mapJob(f, args)
+		return
+	}
+	job.Program, job.Out[0].Sizes, job.Out[0].Strides = f.program(args, job.Out), e.length[:], running
+	if !e.offer(job) {
+		e.simplify(backend.Clone(job))
+	}
+}
+
+// bindFlat sets the inputs and scalars of e.pointwise as those of a job with one dimension, and reports whether it could.
+func (e Engine) bindFlat(out *tensor.Tensor, args []Arg) bool {
+	n := out.Numel()
 	if n == 0 || !out.IsContiguous() || len(args) > len(e.inputs) {
 		return false
 	}
@@ -37,23 +54,24 @@ func (e Engine) mapFlat(f *Formula, out *tensor.Tensor, args []Arg) bool {
 		case inputArg:
 			t, o := (*tensor.Tensor)(a.source), &e.inputs[inputs]
 			inputs++
-			if t != out && t.SharesStorage(out) || t.Numel() != 1 && (t.Numel() != n || !t.IsContiguous()) {
+			switch numel := t.Numel(); {
+			case t != out && t.SharesStorage(out):
+				return false
+			case numel == n && t.IsContiguous():
+				o.Strides = running
+			case numel == 1:
+				o.Strides = staying
+			default:
 				return false
 			}
+			o.Sizes = e.length[:]
 			e.locate(o, t)
-			if o.Sizes, o.Strides = e.length[:], running; t.Numel() != n {
-				o.Strides = staying
-			}
 		case 0, constArg:
 		default:
 			return false
 		}
 	}
-	job.Program, job.In, job.Params = f.program(args, job.Out), e.inputs[:inputs], e.params[:params]
-	job.Out[0].Sizes, job.Out[0].Strides = e.length[:], running
-	if !e.offer(job) {
-		e.simplify(backend.Clone(job))
-	}
+	e.pointwise.In, e.pointwise.Params = e.inputs[:inputs], e.params[:params]
 	return true
 }
 
