@@ -41,7 +41,7 @@ var outside = strings.Fields(`bytes context errors fmt image io log maps math ne
 	time unsafe gonum.org/v1/gonum/mat`)
 
 var (
-	code        = regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```|<!-- go:(.*?)-->")
+	code        = regexp.MustCompile("(?ms)^ *```go\n(.*?)^ *```|<!-- go: ?(.*?)-->")
 	clause      = regexp.MustCompile(`(?m)^package \w+`)
 	declaration = regexp.MustCompile(`(?m)^(?:import|func|type) (?:.*[({]\n(?s:.*?)^[)}]$|.*)`)
 	importLine  = regexp.MustCompile(`(?m)^(?:import |\t)(?:\w+ )?"[\w./-]+"(?: *//.*)?$`)
