@@ -213,17 +213,26 @@ func (m *Machine) Run(coords []int, rows, cols int) {
 			m.planes[i].At = unsafe.Add(o.first, position*o.size)
 		}
 	}
-	for i := range m.plan.steps {
-		if s := &m.plan.steps[i]; s.causes&changed != 0 {
-			m.step(s)
+	for i, planes := 0, m.planes; i < len(m.plan.steps); i++ {
+		s := &m.plan.steps[i]
+		if s.causes&changed == 0 {
+			continue
+		}
+		rows, cols := s.shape.of(rows, cols)
+		if s.action == runKernel || s.action == runKernelRows && rows == 1 {
+			at := func(arg int) unsafe.Pointer { return planes[s.args[arg]].At }
+			s.kernel.Call(planes[s.dst].At, at(0), at(1), at(2), at(3), at(4), rows*cols, s.uniform)
+		} else {
+			m.step(s, rows, cols)
 		}
 	}
 }
 
-func (m *Machine) step(s *step) {
-	rows, cols := s.shape.of(m.rows, m.cols)
+// step runs a step that is more than one call of a kernel.
+func (m *Machine) step(s *step, rows, cols int) {
 	dst, a, b := &m.planes[s.dst], &m.planes[s.args[0]], &m.planes[s.args[1]]
-	if s.action == runKernel || s.action == runKernelRows {
+	switch size := m.plan.slots[s.dst].dtype.Size(); s.action {
+	case runKernelRows:
 		var (
 			operands vec.Operands
 			strides  [len(operands)]int
@@ -232,14 +241,7 @@ func (m *Machine) step(s *step) {
 		for i, arg := range s.args[:s.arity] {
 			operands[1+i], strides[1+i] = m.planes[arg].At, m.planes[arg].Row
 		}
-		if s.action == runKernel || rows == 1 {
-			s.kernel.Apply(&operands, rows*cols, s.uniform)
-		} else {
-			s.kernel.ApplyRows(&operands, &strides, rows, cols, s.uniform)
-		}
-		return
-	}
-	switch size := m.plan.slots[s.dst].dtype.Size(); s.action {
+		s.kernel.ApplyRows(&operands, &strides, rows, cols, s.uniform)
 	case move:
 		vec.Move(*dst, *a, size, rows, cols)
 	case stream:

@@ -181,6 +181,14 @@ func elementOrZero[T any](window []T, i int) (x T) {
 func Offsets(dst unsafe.Pointer, row, col, rows, cols int) {
 	const seeds = 32
 	table := slice[int](dst, rows*cols)
+	if len(table) <= 2*seeds {
+		for r := range rows {
+			for c := range cols {
+				table[r*cols+c] = r*row + c*col
+			}
+		}
+		return
+	}
 	for c := range min(cols, seeds) {
 		table[c] = c * col
 	}

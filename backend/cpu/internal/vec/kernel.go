@@ -28,16 +28,19 @@ func (k *Kernel) Cost() int { return int(k.cost) }
 // Run stores n > 0 results. If bit i of uniform is set, argument i is one element that stands for all.
 // dst may be an argument whose elements have its size.
 func (k *Kernel) Run(dst, a, b, c unsafe.Pointer, n, uniform int) {
-	var p Operands // a literal would be copied, and the copy wait for every earlier store
-	p[0], p[1], p[2], p[3] = dst, a, b, c
-	k.Apply(&p, n, uniform)
+	k.Call(dst, a, b, c, nil, nil, n, uniform)
 }
 
-// Apply is Run for any number of arguments.
-func (k *Kernel) Apply(p *Operands, n, uniform int) {
-	if left := k.fast(p[0], p[1], p[2], p[3], p[4], p[5], n, uniform); left != 0 {
-		k.resume(p, n, left, uniform)
+// Call is Run for any number of arguments.
+func (k *Kernel) Call(dst, a, b, c, d, e unsafe.Pointer, n, uniform int) {
+	if left := k.fast(dst, a, b, c, d, e, n, uniform); left != 0 {
+		k.resume(&Operands{dst, a, b, c, d, e}, n, left, uniform)
 	}
+}
+
+// Apply is Call for a list of operands.
+func (k *Kernel) Apply(p *Operands, n, uniform int) {
+	k.Call(p[0], p[1], p[2], p[3], p[4], p[5], n, uniform)
 }
 
 // ApplyRows calls Apply for each of some rows, which lie so many elements apart in each operand.
