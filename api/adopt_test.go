@@ -13,8 +13,8 @@ func TestAdoptRefusesADeviceOfVulkan11(t *testing.T) {
 		t.Skip(err)
 	}
 	var instance vk.Instance
-	application := vk.ApplicationInfo{ApiVersion: 1<<22 | 1<<12}.Ref()
-	if r := table.CreateInstance(vk.InstanceCreateInfo{PApplicationInfo: application}.Ref(), &instance); r != vk.Success {
+	old := vk.InstanceCreateInfo{PApplicationInfo: vk.ApplicationInfo{ApiVersion: 1<<22 | 1<<12}.Ref()}.Ref()
+	if r := table.CreateInstance(old, &instance); r != vk.Success {
 		t.Skip(r)
 	}
 	table = table.ForInstance(instance)
@@ -40,7 +40,8 @@ func TestAdoptRefusesADeviceOfVulkan11(t *testing.T) {
 	table.GetDeviceQueue(device, 0, 0, &queue)
 
 	_, err = Adopt(Handles{
-		Instance: uintptr(instance), PhysicalDevice: uintptr(physical[0]), Device: uintptr(device), Queue: uintptr(queue),
+		Instance: uintptr(instance), PhysicalDevice: uintptr(physical[0]),
+		Device: uintptr(device), Queue: uintptr(queue),
 	}, Options{})
 	if !errors.Is(err, ErrUnsupported) {
 		t.Errorf("got %v", err)

@@ -17,8 +17,8 @@ func (d *Device) Buffer(r Range) (buffer uintptr, offset uint64, err error) {
 }
 
 // Import lets jobs and copies use the first size bytes of a VkBuffer of the program's own, until [Device.Forget].
-// The buffer has the usages that [Device.Buffer] lists, and size is a multiple of [Alignment]. If it is exclusive to one
-// queue family, that is the device's.
+// The buffer has the usages that [Device.Buffer] lists, and size is a multiple of [Alignment].
+// If it is exclusive to one queue family, that is the device's.
 func (d *Device) Import(buffer uintptr, size int64) (Range, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

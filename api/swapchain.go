@@ -18,7 +18,9 @@ const (
 
 // surfaceExtensions picks VK_KHR_surface and those for each window system.
 func surfaceExtensions(offered []string) []string {
-	return slices.DeleteFunc(slices.Clone(offered), func(name string) bool { return !strings.HasSuffix(name, "_surface") })
+	return slices.DeleteFunc(slices.Clone(offered), func(name string) bool {
+		return !strings.HasSuffix(name, "_surface")
+	})
 }
 
 // A Swapchain shows device memory on a window's surface, a frame for each refresh. One goroutine uses it at a time.
@@ -45,7 +47,8 @@ type Frame struct {
 // over. The device was opened with [Options.Present].
 func (d *Device) NewSwapchain(newSurface func(instance uintptr) (uintptr, error)) (*Swapchain, error) {
 	if !d.adapter.presents {
-		return nil, errorf(ErrUnsupported, "%s lacks %s, or was not opened to present", d.adapter.Name, swapchainExtension)
+		return nil, errorf(ErrUnsupported, "%s lacks %s, or was not opened to present",
+			d.adapter.Name, swapchainExtension)
 	}
 	if err := d.enter(); err != nil {
 		return nil, err
@@ -93,11 +96,12 @@ func (s *Swapchain) chooseFormat() error {
 
 // blueFirst has the formats that will do. A copy converts nothing, so it is all one whether they are sRGB.
 var blueFirst = map[vk.Format]bool{
-	vk.FormatB8g8r8a8Unorm: true, vk.FormatB8g8r8a8Srgb: true, vk.FormatR8g8b8a8Unorm: false, vk.FormatR8g8b8a8Srgb: false,
+	vk.FormatB8g8r8a8Unorm: true, vk.FormatB8g8r8a8Srgb: true,
+	vk.FormatR8g8b8a8Unorm: false, vk.FormatR8g8b8a8Srgb: false,
 }
 
-// Fit follows the size of the window, and returns the layout of the next frame. The
-// arguments are that size in pixels, for the window systems that leave it to the program.
+// Fit follows the size of the window, and returns the layout of the next frame. The arguments are that size in
+// pixels, for the window systems that leave it to the program.
 func (s *Swapchain) Fit(width, height int) (Frame, error) {
 	d := s.device
 	if err := s.enter(); err != nil {
@@ -297,6 +301,6 @@ func (s *Swapchain) destroy() {
 		s.copier.destroy(d)
 		d.vk.DestroySwapchainKHR(d.handle, s.handle)
 		d.vk.DestroySurfaceKHR(d.instance.handle, s.surface)
-		s.surface = 0
+		s.surface, s.fenced = 0, false
 	}
 }

@@ -8,8 +8,8 @@
 #extension GL_EXT_shader_16bit_storage : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 
-// The backend sets the first four specialization constants. A shader's own start at 4. Vulkan lets none be the length of
-// an array in a block, so the linker makes a plain constant of PUSH_WORDS.
+// The backend sets the first four specialization constants. A shader's own start at 4. Vulkan lets none be the length
+// of an array in a block, so the linker makes a plain constant of PUSH_WORDS.
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint TRAITS = 0;     // what probe.comp found
 layout(constant_id = 2) const uint PUSH_WORDS = 1; // room for arguments among the push constants

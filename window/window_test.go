@@ -3,95 +3,22 @@
 package window_test
 
 import (
-	"bufio"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"image"
-	"os/exec"
 	"strings"
-	"syscall"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/go-gl/glfw/v3.3/glfw"
 
 	"github.com/aten/aten"
+	"github.com/aten/aten/api"
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/vulkan"
+	"github.com/aten/aten/internal/vulkantest"
 	"github.com/aten/aten/window"
 	"github.com/aten/aten/with"
 )
-
-// serve runs a program until the test ends, and returns the line with which it says that it is ready.
-func serve(t *testing.T, name string, args ...string) string {
-	cmd := exec.Command(name, args...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
-	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatalf("%v; scripts/install-window.sh installs it", err)
-	}
-	t.Cleanup(func() { _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait() })
-	line, err := bufio.NewReader(out).ReadString('\n')
-	if err != nil {
-		t.Fatalf("%s did not start: %v", name, err)
-	}
-	return strings.TrimSpace(line)
-}
-
-// screenshot returns the size of a window and its pixels, as 0xRRGGBB, from the X server.
-func screenshot(w *window.Window) (image.Point, func(x, y int) uint32, error) {
-	dump, err := exec.Command("xwd", "-silent", "-nobdrs", "-id", fmt.Sprint(w.GLFW().GetX11Window())).Output()
-	if err != nil {
-		return image.Point{}, nil, err
-	}
-	field := func(i int) int { return int(binary.BigEndian.Uint32(dump[4*i:])) }
-	headerSize, width, height, rowSize, colors := field(0), field(4), field(5), field(12), field(19)
-	pixels := dump[headerSize+12*colors:]
-	return image.Pt(width, height), func(x, y int) uint32 {
-		return binary.LittleEndian.Uint32(pixels[y*rowSize+4*x:]) & 0xffffff
-	}, nil
-}
-
-// showUntil shows frames until check passes, since the window manager acts in its own time.
-func showUntil(t *testing.T, w *window.Window, frame *aten.Tensor, check func() error) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); ; {
-		w.Poll()
-		if err := w.Show(frame); err != nil {
-			t.Fatal(err)
-		}
-		if err := check(); err == nil {
-			return
-		} else if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-	}
-}
-
-// shows checks every pixel: a grid of colours fills area, and the rest is black.
-func shows(w *window.Window, size image.Point, area image.Rectangle, grid [][]uint32) func() error {
-	return func() error {
-		got, at, err := screenshot(w)
-		if err != nil || got != size {
-			return errors.Join(err, fmt.Errorf("the window is %v, want %v", got, size))
-		}
-		for y := range size.Y {
-			for x := range size.X {
-				var want uint32
-				if p := image.Pt(x, y); p.In(area) {
-					p = p.Sub(area.Min)
-					want = grid[p.Y*len(grid)/area.Dy()][p.X*len(grid[0])/area.Dx()]
-				}
-				if at(x, y) != want {
-					return fmt.Errorf("pixel %d, %d is %06x, want %06x", x, y, at(x, y), want)
-				}
-			}
-		}
-		return nil
-	}
-}
 
 func TestWindow(t *testing.T) {
 	t.Setenv("DISPLAY", "")
@@ -101,13 +28,11 @@ func TestWindow(t *testing.T) {
 	if _, err := window.Open("test", 8, 8, "cpu"); !errors.Is(err, aten.ErrDevice) {
 		t.Errorf("on the CPU: %v", err)
 	}
-	t.Setenv("DISPLAY", ":"+serve(t, "Xvfb", "-displayfd", "1", "-screen", "0", "640x480x24", "-nolisten", "tcp"))
-	serve(t, "openbox", "--sm-disable", "--startup", "echo ready")
+	startScreen(t)
 	w, err := window.Open("test", 200, 100, "vulkan")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer glfw.Terminate()
 
 	s := aten.NewScope()
 	defer s.Close()
@@ -157,5 +82,45 @@ func TestWindow(t *testing.T) {
 	}
 	if err := w.Show(colors); !errors.Is(err, window.ErrClosed) {
 		t.Errorf("after Close: %v", err)
+	}
+}
+
+// The validation layer sees to it that a failure leaves no fence or image in a wrong state.
+func TestShowingGoesOnAfterAFailure(t *testing.T) {
+	startScreen(t)
+	var countdown atomic.Int32 // of commands that can fail, until one does
+	options := vulkantest.Options(t)
+	options.Present = true
+	options.Intercept = func(_ string, fallible bool) api.Fault {
+		if fallible && countdown.Add(-1) == 0 {
+			return api.FaultHostMemory
+		}
+		return api.NoFault
+	}
+	device, err := vulkan.Open(0, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer backend.Register("faulty", func(int) (*vulkan.Device, error) { return device, nil })()
+	w, err := window.Open("test", 200, 100, "faulty")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := aten.NewScope()
+	white := s.Ones([]int{1, 2}, with.Device("faulty"))
+	isWhite := shows(w, image.Pt(200, 100), image.Rect(0, 0, 200, 100), [][]uint32{{0xffffff}})
+	showUntil(t, w, white, isWhite)
+
+	for n, struck := int32(1), true; struck; n++ {
+		countdown.Store(n)
+		err := w.Show(white)
+		if struck = countdown.Swap(0) <= 0; err != nil && !errors.Is(err, api.ErrOutOfMemory) {
+			t.Fatalf("failing command %d: %v", n, err)
+		}
+		showUntil(t, w, white, isWhite)
+	}
+	s.Close()
+	if err := errors.Join(w.Close(), device.Close()); err != nil {
+		t.Error(err)
 	}
 }

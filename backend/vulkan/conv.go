@@ -18,6 +18,9 @@ const (
 	convDepth    = convPosition + 3
 )
 
+// maxUnrolledTaps is the widest kernel for which direct.comp has straight code.
+const maxUnrolledTaps = 7
+
 // Conv implements [backend.Convolver], as a product that reads the input through its window.
 func (d *Device) Conv(job *backend.Conv) error {
 	in, weight := job.In, job.Weight
@@ -36,7 +39,7 @@ func (d *Device) Conv(job *backend.Conv) error {
 	taps := tensor.Numel(weight.Sizes[2:])
 	uses := taps * weight.Sizes[0] / job.Groups
 	if weight.Sizes[1]%8 == 0 && taps > 1 && !inPackets(&in, 1) && d.worthCopying(&in, uses) {
-		memory, err := d.relay(&in, 1, 4, 3, 2)
+		memory, err := d.relay(&in, depthOrder...)
 		if err != nil {
 			return err
 		}
@@ -74,8 +77,9 @@ func addressable(job *backend.Conv) bool {
 
 // isDirect reports whether a job suits direct.comp. That depends only on its weights.
 func isDirect(job *backend.Conv) bool {
+	const mostPairs, mostDepth = 16, 1024 // of a group: input channels times output channels, and taps times the first
 	sizes := job.Weight.Sizes
-	return job.Groups > 1 && sizes[0]/job.Groups*sizes[1] <= 16 && tensor.Numel(sizes[1:]) <= 1024 &&
+	return job.Groups > 1 && sizes[0]/job.Groups*sizes[1] <= mostPairs && tensor.Numel(sizes[1:]) <= mostDepth &&
 		job.Weight.DType.Wide() == tensor.Float32
 }
 
@@ -155,7 +159,7 @@ func (d *Device) convolveDirectly(p *product) error {
 			l := d.launchProduct(p, &plan, axis)
 			l.extra(neighbours, int(multiplier(neighbours)))
 			l.specialize(0, 0, 0) // the constants of grid.glsl
-			plan.extras = p.window.describe(l, p.total() <= d.small || slices.Max(p.window.kernel[:]) > 7)
+			plan.extras = p.window.describe(l, p.total() <= d.small || slices.Max(p.window.kernel[:]) > maxUnrolledTaps)
 			l.specialize(flag(packets))
 			return runProduct(l, p, &plan, "direct", api.Grid(int64(ceilDiv(neighbours*p.count(1-axis), l.group))))
 		})

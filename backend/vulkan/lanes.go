@@ -86,7 +86,8 @@ func (p *lanePlan) choose(d *Device, s *space, axis int, leaders []view) {
 		p.spread = p.spread || s.accessFor(&leaders[i], axis, p.lanes) != packed
 	}
 	if p.spread {
-		p.lanes = min(max(p.lanes, 4), 8, most)
+		const fewestSpread, mostSpread = 4, 8
+		p.lanes = min(max(p.lanes, fewestSpread), mostSpread, most)
 	}
 	for i := range s.views {
 		v := &s.views[i]
@@ -98,7 +99,8 @@ func (p *lanePlan) choose(d *Device, s *space, axis int, leaders []view) {
 	}
 }
 
-// run ends a launch with a module that is linked with the plan's program. The notes are whatever else define depends on.
+// run ends a launch with a module that is linked with the plan's program.
+// The notes are whatever else define depends on.
 func (p *lanePlan) run(l *launch, module string, groups [3]uint32, define definition, notes ...byte) error {
 	variant := append(make([]byte, 0, 32), byte(p.lanes))
 	variant = append(append(variant, notes...), p.access[:p.inputs+len(p.program.Inputs)]...)
@@ -119,6 +121,7 @@ func (p *lanePlan) finish(l *launch, s *space, params []tensor.Scalar) {
 		l.extra64(v.extent.Address)
 		l.extra64(uint64(v.extent.Size) / uint64(v.size))
 	}
+	l.job.Cost = max(l.job.Cost, int64(s.total()*workOf(p.program)/maddsPerCost))
 	if p.program.Uses(expr.Check) {
 		l.job.Check = faultOf
 	}

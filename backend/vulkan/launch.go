@@ -87,3 +87,56 @@ func (l *launch) runShader(shader *api.Shader, groups [3]uint32) error {
 		api.Kernel{Shader: shader, Constants: l.constants, SubgroupSize: uint32(l.subgroupSize)})
 	return d.translate(d.stream.Dispatch(&l.job))
 }
+
+// launchOver starts a launch with the arguments and constants of space.glsl, up to the extras.
+func (d *Device) launchOver(s *space) *launch {
+	l := d.newLaunch()
+	shape, rank := len(s.views)<<24, 0
+	for axis, dims := range s.axes {
+		shape |= len(dims) << (8 * axis)
+		rank += len(dims)
+	}
+	l.args = l.args.Uint32(uint32(shape), uint32(s.count(0)), uint32(s.count(1)), uint32(s.count(2)))
+	for _, dims := range s.axes {
+		for _, dim := range dims {
+			l.args = l.args.Uint32(uint32(s.sizes[dim]), multiplier(s.sizes[dim]))
+		}
+	}
+	long, total := s.long(), s.total()
+	for i := range s.views {
+		v := &s.views[i]
+		l.extra64(v.address)
+		for _, dims := range s.axes {
+			for _, dim := range dims {
+				if l.args = l.args.Uint32(uint32(v.stride(dim))); long {
+					l.args = l.args.Uint32(uint32(v.stride(dim) >> 32))
+				}
+			}
+		}
+		if v.written {
+			l.job.Writes = append(l.job.Writes, v.extent)
+		} else if v.extent.Size > 0 {
+			l.job.Reads = append(l.job.Reads, v.extent)
+		}
+		l.job.Cost += int64(total * v.size)
+	}
+	if rank > maxStaticRank || total <= d.small {
+		shape, l.inBlock = 0, true
+	}
+	l.specialize(shape, flag(long))
+	return l
+}
+
+// extra appends an extra of two words, and extra64 one that is a single number.
+func (l *launch) extra(x, y int)   { l.args = l.args.Uint32(uint32(x), uint32(y)) }
+func (l *launch) extra64(v uint64) { l.args = l.args.Uint32(uint32(v), uint32(v>>32)) }
+
+// extraBlock appends the address of a block, or 0 for nil, and adds the block to the job's reads or writes.
+func (l *launch) extraBlock(b *block, ranges *[]api.Range) {
+	if b == nil {
+		l.extra64(0)
+		return
+	}
+	l.extra64(b.Address)
+	*ranges = append(*ranges, b.Range)
+}

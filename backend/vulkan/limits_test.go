@@ -60,8 +60,11 @@ func newPlanner(t *testing.T, gpu string) *planner {
 	open.Store(true)
 
 	g, info := gpus[gpu], d.info
-	info.Kind, info.Features, info.FlexibleMatrices = api.Discrete, ^api.Features(0), nil
-	info.Matrices = []api.MatrixShape{{M: 16, N: 16, K: 16, Input: api.ComponentFloat16, Sum: api.ComponentFloat32}}
+	info.Kind, info.Features = api.Discrete, ^api.Features(0)
+	info.Matrices = []api.MatrixShape{
+		{M: 16, N: 16, K: 16, Input: api.ComponentFloat16, Sum: api.ComponentFloat32, Invocations: attentionGroup},
+	}
+	info.FlexibleMatrices = info.Matrices
 	limits := &info.Limits
 	limits.Invocations, limits.GroupSize[0], limits.SharedMemory = g.invocations, g.invocations, g.shared
 	limits.SubgroupSize, limits.MinSubgroupSize, limits.MaxSubgroupSize = g.subgroup, g.subgroup, g.subgroup
@@ -144,6 +147,19 @@ func TestNoDispatchIsLongEnoughForAWatchdog(t *testing.T) {
 			t.Errorf("%v %v by %v has dispatches that cost %v", job.A.DType, job.A.Sizes, job.B.Sizes, p.costs)
 		}
 	}
+
+	var b expr.Builder
+	x := b.Input(tensor.Float32).Load()
+	for range 500 {
+		x = x.Sin()
+	}
+	b.Store(x, tensor.Float32)
+	many := []backend.Operand{phantom(tensor.Float32, p.maxItems)}
+	p.costs = nil
+	if p.plan(&backend.Pointwise{Map: backend.Map{Program: b.Program(), In: many}, Out: many}); len(p.costs) < 2 {
+		t.Errorf("a long program has dispatches that cost %v", p.costs)
+	}
+
 	p.costs = nil
 	if p.plan(phantomMatMul(tensor.Float32, 8192, 8192, 8192)); len(p.costs) != 1 {
 		t.Errorf("a product that is short enough takes %d dispatches", len(p.costs))

@@ -115,9 +115,11 @@ func TestHardwareBlockings(t *testing.T) {
 		for _, dtype := range dtypes[c.size] {
 			t.Run(fmt.Sprint(dtype, c.blocking), func(t *testing.T) {
 				large := max(c.rows, c.columns) > 32 || c.stretch > 64 || c.ahead > 4
-				if !vulkantest.Thorough() && (testing.Short() || large) {
+				slow := c.method != vector && dtype == tensor.Float32 // and float64 runs the same source
+				if !vulkantest.Thorough() && (testing.Short() || large || slow) {
 					t.Skip("set ATEN_THOROUGH")
 				}
+				t.Parallel()
 				testBlocking(t, c.blocking, dtype, i)
 			})
 		}

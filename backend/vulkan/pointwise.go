@@ -35,7 +35,7 @@ func (d *Device) Pointwise(job *backend.Pointwise) error {
 
 // pointwise runs a program along axis 0 of a space, whose views are its outputs and then its inputs.
 func (d *Device) pointwise(s *space, program *expr.Program, params []tensor.Scalar) error {
-	return s.pieces(0, d.maxItems, func(int) error {
+	return s.pieces(0, min(d.maxItems, d.maxMadds/workOf(program)), func(int) error {
 		if t, ok := d.tilingFor(s, program); ok {
 			return d.tiled(t, program, params)
 		}

@@ -30,9 +30,11 @@ func (d *Device) Pool(job *backend.Pool) error {
 	for i := range job.Kernel {
 		reach = max(reach, job.Kernel[i]*job.Dilation[i], job.Stride[i], job.Padding[i], -job.Padding[i])
 	}
+	const manyTaps = 64
 	outputs := tensor.Numel(job.Out.Sizes)
-	if !d.computes(in.DType) || job.Out.DType != in.DType || max(reach, job.Divisor, -job.Divisor) > math.MaxInt32/4 ||
-		taps > 4*d.maxSteps || taps > 64 && outputs < d.busy/8 && outputs*taps > d.small {
+	tooFar := max(reach, job.Divisor, -job.Divisor) > math.MaxInt32/4
+	worthSharing := taps > 4*d.maxSteps || taps > manyTaps && outputs < d.busy/8 && outputs*taps > d.small
+	if !d.computes(in.DType) || job.Out.DType != in.DType || tooFar || worthSharing {
 		return backend.ErrDeclined
 	}
 

@@ -41,6 +41,12 @@ func factsOf(p *expr.Program) *programFacts {
 	})
 }
 
+// workOf returns about how many float32 multiply-adds take as long as a program does over one element.
+func workOf(p *expr.Program) int {
+	const perInstruction = 8
+	return perInstruction * len(p.Code)
+}
+
 // computes reports whether the device has arithmetic on a dtype.
 func (d *Device) computes(dtype tensor.DType) bool {
 	return dtype != tensor.Float64 || d.info.Features.Has(api.Float64)

@@ -83,8 +83,8 @@ func (d *Device) reduce(s *space, r reduction) error {
 	turns := [2]int{s.count(0), s.count(1)}
 	turns[axis] = ceilDiv(turns[axis], plan.lanes)
 	wanted := 2 * d.busy
-	if s.total() <= max(d.small, 1<<14) {
-		wanted = 0 // a second job would take longer than all of this one
+	if s.total() <= max(d.small, fewElements) {
+		wanted = 0
 	}
 	t := d.teamFor(axis, turns[0], turns[1], 1, wanted)
 	dispatch := func(s *space, r reduction) error {
@@ -137,7 +137,7 @@ func (d *Device) reduceInPieces(s *space, r reduction) error {
 	})
 }
 
-// reduceParts has first reduce that many consecutive parts of axis 0 to rows of wide results, and then combines those.
+// reduceParts calls first to reduce each of that many parts of axis 0 to a row of wide results, and combines those.
 func (d *Device) reduceParts(s *space, r reduction, parts int, first func(*space, reduction) error) error {
 	wide, n := r.wide(), parts*s.count(1)
 	partial := s.with(s.views...)

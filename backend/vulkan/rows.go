@@ -109,9 +109,11 @@ func normProgram(key normKey) *expr.Program {
 	return p
 }
 
+// rows runs a job with rows.comp, or declines it.
 func (d *Device) rows(j *rowJob) error {
+	const outputs, manySteps = 3, 32
 	in := &j.In[0]
-	if factsOf(j.Program).double || !d.accepts(&j.Map, 3) ||
+	if factsOf(j.Program).double || !d.accepts(&j.Map, outputs) ||
 		slices.Contains([]tensor.DType{in.DType, j.mean.DType, j.rstd.DType}, tensor.Float64) {
 		return backend.ErrDeclined
 	}
@@ -128,7 +130,7 @@ func (d *Device) rows(j *rowJob) error {
 
 	// A team is one work group at most, so it must be worth leaving the rest of the device idle.
 	t := d.rowTeamFor(s, j)
-	if t.steps > 4*d.maxSteps || t.steps > 32 && s.count(1)*t.size < d.busy/16 && s.total() > d.small {
+	if t.steps > 4*d.maxSteps || t.steps > manySteps && s.count(1)*t.size < d.busy/16 && s.total() > d.small {
 		return backend.ErrDeclined
 	}
 	return s.pieces(1, d.maxItems/s.count(0), func(int) error { return d.dispatchRows(s, j, d.rowTeamFor(s, j)) })
@@ -139,7 +141,7 @@ type rowTeam struct {
 	plan               lanePlan
 	axis               int
 	size, steps, group int
-	kept               bool
+	kept               bool // whether the row stays in registers
 }
 
 func (d *Device) rowTeamFor(s *space, j *rowJob) rowTeam {

@@ -53,7 +53,7 @@ func (d *Device) scan(rows *space, op backend.Combiner, dtype tensor.DType) erro
 		lanes = 4
 	}
 	wanted := d.busy
-	if s.total() <= 1<<14 || s.count(1)*d.group >= d.busy/4 && axis == 0 {
+	if s.total() <= fewElements || s.count(1)*d.group >= d.busy/4 && axis == 0 {
 		wanted = 0 // parts cost two more jobs, and a second reading of the input
 	}
 	const least = 8 // so that a team stores whole cache lines

@@ -72,10 +72,18 @@ func (d *Device) Scatter(job *backend.Scatter) error {
 	})
 }
 
+// run chooses a method by how many elements can meet, and how many rows there are.
 func (c *scattering) run() error {
+	const (
+		fewMeeting = 8
+		manyAlike  = 16      // rows that have the same offsets
+		fewClaims  = 1 << 18 // that are cleared in no time
+		sortCost   = 16      // claims that are cleared in the time that an element takes to sort
+	)
 	s := c.space
 	meeting, window := s.count(0), c.window()
-	if meeting <= 8 || meeting <= 4*c.maxSteps && (s.total() <= c.small || s.count(1) >= c.busy/4 && c.axis() == 1) {
+	manyRows := s.count(1) >= c.busy/4 && c.axis() == 1
+	if meeting <= fewMeeting || meeting <= 4*c.maxSteps && (s.total() <= c.small || manyRows) {
 		return c.dispatch(walkStage, 0, 1)
 	}
 	// Rows that have the same offsets need sorting only once.
@@ -87,17 +95,25 @@ func (c *scattering) run() error {
 		}
 	}
 	switch {
-	case keys.total() <= s.total()/16:
+	case keys.total() <= s.total()/manyAlike: // sorting them is cheap
 	case c.op == backend.Sum && (c.dtype == tensor.Int32 || c.dtype == tensor.Int64) && window <= math.MaxUint32:
 		return c.tally()
-	case c.op != backend.Replace:
+	case c.op != backend.Replace: // nothing else combines in a fixed order
 	case meeting >= c.group && meeting <= c.group*c.maxSteps && s.count(1)*c.group >= c.busy/2 && c.axis() == 0 &&
 		window <= math.MaxUint32:
 		return c.overwrite()
-	case window <= 16*s.total()+1<<18:
+	case window <= sortCost*s.total()+fewClaims:
 		return c.claim()
 	}
 	return c.sorted(keys)
+}
+
+// launch starts a job over a space with the output's window, which every shader of a scatter takes first.
+func (c *scattering) launch(s *space) *launch {
+	l := c.launchOver(s)
+	l.extra64(s.views[scatterOut].extent.Address)
+	l.extra64(uint64(c.window()))
+	return l
 }
 
 // tally adds integers in any order.
@@ -107,25 +123,25 @@ func (c *scattering) tally() error {
 	defer s.free()
 	s.axes[0], s.axes[1] = append(s.axes[0], s.axes[1]...), s.axes[1][:0]
 	s.follow(0, &s.views[scatterOffsets])
-	l := c.launchOver(s)
+	l := c.launch(s)
 	l.specialize(c.dtype.Size())
-	l.extra64(s.views[scatterOut].extent.Address)
-	l.extra64(uint64(c.window()))
 	return l.run("tally", api.Grid(int64(ceilDiv(s.count(0), each*c.group))))
 }
 
 // overwrite gives each row to a work group.
 func (c *scattering) overwrite() error {
-	l := c.launchOver(c.space)
+	l := c.launch(c.space)
 	l.specialize(c.dtype.Size())
-	l.extra64(c.space.views[scatterOut].extent.Address)
-	l.extra64(uint64(c.window()))
 	return l.run("overwrite", api.Grid(int64(c.space.count(1))))
 }
 
+// window returns how many elements of the output can be reached.
 func (c *scattering) window() int { return int(c.space.views[scatterOut].extent.Size) / c.dtype.Size() }
-func (c *scattering) axis() int   { return c.space.fastAxis(&c.space.views[scatterIn]) }
 
+// axis returns that along which neighbouring invocations lie.
+func (c *scattering) axis() int { return c.space.fastAxis(&c.space.views[scatterIn]) }
+
+// claim lets the last element for each target claim it, and then write.
 func (c *scattering) claim() (err error) {
 	if c.work, err = c.scratch(4 * c.window()); err != nil {
 		return err
@@ -207,6 +223,7 @@ func (c *scattering) sorted(keys *space) error {
 	return c.combineRuns()
 }
 
+// combineRuns summarizes the sorted elements level by level, and then applies them.
 func (c *scattering) combineRuns() (err error) {
 	meeting, n := c.space.count(0), 0
 	var blocks []int // at each level from 1
@@ -229,15 +246,13 @@ func (c *scattering) combineRuns() (err error) {
 // dispatch runs a stage with that many invocations along axis 0.
 func (c *scattering) dispatch(st stage, level, items int) error {
 	s, wide := c.space, c.dtype.Wide()
-	l := c.launchOver(s)
+	l := c.launch(s)
 	l.specialize(int(st), c.axis()*flag(st != walkStage), int(c.op), int(wide), int(c.dtype))
 	lanes := 1
 	if (st < summarizeStage || c.shared) && s.count(1) >= 256 && items*s.count(1) >= 4*c.busy && s.total() > c.small {
 		lanes = 4
 	}
 	l.specialize(s.views[scatterOffsets].size, lanes)
-	l.extra64(s.views[scatterOut].extent.Address)
-	l.extra64(uint64(c.window()))
 	l.extraBlock(c.work, &l.job.Writes)
 	l.extra(level, items)
 	for _, start := range c.starts {

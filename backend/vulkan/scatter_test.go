@@ -55,7 +55,9 @@ func TestIntegerSumsCarry(t *testing.T) {
 			out.Sizes, out.Strides, out.Window = sizes, []int{targets, 0}, sizes[0]*targets
 			agree(t, d, &backend.Scatter{
 				Op: backend.Sum, Out: out, Distinct: 1,
-				In: r.operand(dtype, sizes, dense, func() tensor.Scalar { return tensor.IntScalar(r.Int64()).To(dtype) }),
+				In: r.operand(dtype, sizes, dense, func() tensor.Scalar {
+					return tensor.IntScalar(r.Int64()).To(dtype)
+				}),
 				Offsets: r.operand(tensor.Int64, sizes, dense, func() tensor.Scalar {
 					return tensor.IntScalar(int64(r.IntN(targets+1) - 1))
 				}),

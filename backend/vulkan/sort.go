@@ -50,6 +50,7 @@ type sorting struct {
 	chunkSize int
 }
 
+// sort chooses a method. Of the results, it may leave out the first skip.
 func (d *Device) sort(s *space, dtype tensor.DType, skip, results int, descending bool) error {
 	const (
 		fewResults = 16  // one in this many
@@ -61,6 +62,7 @@ func (d *Device) sort(s *space, dtype tensor.DType, skip, results int, descendin
 	if c.variant, c.entrySize = ".key32", 8; dtype.Size() == 8 {
 		c.variant, c.entrySize, words = ".key64", 16, 3
 	}
+	// Shared memory has two words for the cuts, and the tile with a word of padding after every 32.
 	c.group = min(d.group, floorPow2(int(d.info.Limits.SharedMemory-8)/(4*words*sortEach)*32/33))
 
 	n := s.count(0)
@@ -100,7 +102,7 @@ func (c *sorting) launch(in, out runs, to *block) *launch {
 	return l
 }
 
-// step has queue a job that writes runs, to the outputs if it is the last.
+// step calls queue with memory for the runs that a job writes, or with nil if it is the last and writes the outputs.
 func (c *sorting) step(out runs, last bool, queue func(to *block) error) (err error) {
 	var to *block
 	if !last {
@@ -180,7 +182,8 @@ func (c *sorting) radix() error {
 		dispatch := func(move bool, to *block) error {
 			l := c.launch(runs{n, 1}, out, to)
 			l.group, l.subgroupSize = c.radixGroup(), int(c.info.Limits.SubgroupSize)
-			l.specialize(flag(move), flag(pass == 0), flag(move && pass == 3 && !last))
+			const endOfLowHalf = 3
+			l.specialize(flag(move), flag(pass == 0), flag(move && pass == endOfLowHalf && !last))
 			l.extraBlock(b, &l.job.Writes)
 			l.extra(pass, 0)
 			return l.run("radix", api.Grid(int64(rows*tiles)))

@@ -49,7 +49,8 @@ func TestLongSort(t *testing.T) {
 			sizes := []int{2, 1024<<dtype.Size() + r.IntN(999) + 1}
 			agree(t, d, &backend.Sort{
 				In: r.operand(dtype, sizes, dense, r.awkward(dtype)), Descending: r.IntN(2) == 0,
-				Values: r.operand(dtype, sizes, dense, r.whole), Indices: r.operand(tensor.Int64, sizes, dense, r.whole),
+				Values:  r.operand(dtype, sizes, dense, r.whole),
+				Indices: r.operand(tensor.Int64, sizes, dense, r.whole),
 			}, nil)
 		}
 	})

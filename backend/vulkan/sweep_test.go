@@ -87,7 +87,8 @@ func (s *sweep) job(l layer, out backend.Operand, i int) backend.Job {
 	var b expr.Builder
 	b.Store(b.Input(tensor.Float32).Load().Add(b.Input(out.DType).Load()), out.DType)
 	biased := func(out backend.Operand, strides ...int) backend.Epilogue {
-		return backend.Epilogue{Program: b.Program(), In: []backend.Operand{{}, restride(s.bias, out.Sizes, strides...)}}
+		bias := restride(s.bias, out.Sizes, strides...)
+		return backend.Epilogue{Program: b.Program(), In: []backend.Operand{{}, bias}}
 	}
 	k := max(l.kernel, 1)
 	weights, size := s.weights, ceilDiv((l.in*k*k+8)*l.out, 256)*256

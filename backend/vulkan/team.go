@@ -1,5 +1,8 @@
 package vulkan
 
+// fewElements is the size up to which a second dispatch would take longer than all of a job.
+const fewElements = 1 << 14
+
 // A team says how the work groups of a reduction or a scan cover a space: size invocations share an item of axis 1, and
 // go along one of the parts of axis 0 in a number of steps.
 type team struct {

@@ -32,10 +32,9 @@ func defineCollatz() error {
 	if _, err := aten.Define("mylib::collatz(Tensor n) -> Tensor", nil); err != nil {
 		return err
 	}
+	onVulkan := func(s *aten.Scope, n *aten.Tensor) (*aten.Tensor, error) { return collatzOnVulkan(s, shader, n) }
 	_, errCPU := aten.Register("mylib::collatz", "cpu", collatzOnCPU)
-	_, errVulkan := aten.Register("mylib::collatz", "vulkan", func(s *aten.Scope, n *aten.Tensor) (*aten.Tensor, error) {
-		return collatzOnVulkan(s, shader, n)
-	})
+	_, errVulkan := aten.Register("mylib::collatz", "vulkan", onVulkan)
 	return errors.Join(errCPU, errVulkan)
 }
 
@@ -83,7 +82,7 @@ func collatzOnVulkan(s *aten.Scope, shader *api.Shader, n *aten.Tensor) (*aten.T
 		return device.Dispatch(&api.Job{
 			Pipeline: device.Pipeline(api.Kernel{Shader: shader}),
 			Groups:   api.Grid(int64(count+groupSize-1) / groupSize),
-			Push:     append(api.Words{}.Uint64(memory[0].Address).Uint64(memory[1].Address), uint32(count), maxSteps),
+			Push:     api.Words{}.Uint64(memory[0].Address).Uint64(memory[1].Address).Uint32(uint32(count), maxSteps),
 			Reads:    memory[:1],
 			Writes:   memory[1:],
 		})

@@ -42,8 +42,9 @@ func run(device string) error {
 	defer lasting.Close()
 	p := newPond(&lasting, height, width, device)
 
-	w.GLFW().SetAspectRatio(width, height)
-	w.GLFW().SetMouseButtonCallback(func(native *glfw.Window, _ glfw.MouseButton, action glfw.Action, _ glfw.ModifierKey) {
+	native := w.GLFW()
+	native.SetAspectRatio(width, height)
+	native.SetMouseButtonCallback(func(_ *glfw.Window, _ glfw.MouseButton, action glfw.Action, _ glfw.ModifierKey) {
 		x, y := native.GetCursorPos()
 		if across, down := native.GetSize(); action == glfw.Press {
 			p.drop(&s, y*height/float64(down), x*width/float64(across))

@@ -52,7 +52,8 @@ func TestWorkGroup(t *testing.T) {
 }
 
 func TestFloatControlsAreAddedOnce(t *testing.T) {
-	plain, controls := decode(t, load(t, "probe")), []spirv.FloatControl{spirv.KeepSpecials(32), spirv.KeepDenormals(32)}
+	plain := decode(t, load(t, "probe"))
+	controls := []spirv.FloatControl{spirv.KeepSpecials(32), spirv.KeepDenormals(32)}
 	once := plain.WithFloatControls(controls)
 	if added := len(slices.Collect(once.Capabilities())) - len(slices.Collect(plain.Capabilities())); added != 2 {
 		t.Errorf("%d capabilities were added", added)

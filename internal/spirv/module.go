@@ -30,6 +30,13 @@ func declaresType(op uint32) bool {
 		op == opTypeMatrixKHR || op == opTypeTensorLayout || op == opTypeTensorView
 }
 
+// functionName returns the name in a string of SPIR-V, less the parameters' types, which glslang appends.
+func functionName(words []uint32) string {
+	text, _ := binary.Append(nil, binary.LittleEndian, words) // words always encode
+	name, _, _ := strings.Cut(string(text), "(")
+	return name
+}
+
 // Parse reads a valid module, as glslang writes it without optimizing.
 func Parse(data []byte) (*Module, error) {
 	words, err := Decode(data)
@@ -53,8 +60,7 @@ func Parse(data []byte) (*Module, error) {
 		}
 		switch {
 		case op == opName:
-			text, _ := binary.Append(nil, binary.LittleEndian, []uint32(in[2:])) // words always encode
-			names[in[1]], _, _ = strings.Cut(string(text), "(")                  // glslang appends the parameters' types
+			names[in[1]] = functionName(in[2:])
 			continue
 		case op == opEntryPoint:
 			m.entry = in[2]
