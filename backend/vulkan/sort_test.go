@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/internal/vulkantest"
 	"github.com/aten/aten/tensor"
 )
 
@@ -45,7 +46,11 @@ func TestLongSort(t *testing.T) {
 	}
 	forSeeds(t, 1, func(t *testing.T, d *Device, r drawer) {
 		d.busy = 1
-		for _, dtype := range []tensor.DType{pick(r, tensor.Float16, tensor.Int8, tensor.Float32), tensor.Float64} {
+		dtypes := []tensor.DType{pick(r, tensor.Float16, tensor.Int8, tensor.Float32)}
+		if vulkantest.Thorough() {
+			dtypes = append(dtypes, tensor.Float64)
+		}
+		for _, dtype := range dtypes {
 			sizes := []int{2, 1024<<dtype.Size() + r.IntN(999) + 1}
 			agree(t, d, &backend.Sort{
 				In: r.operand(dtype, sizes, dense, r.awkward(dtype)), Descending: r.IntN(2) == 0,
