@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/aten/aten"
@@ -128,5 +129,23 @@ func TestRecipesFreeWhatTheyHaveUsed(t *testing.T) {
 	in := x.random(size)
 	if _, err := f.Run(t.Context(), x.Scope, in); err != nil || in.Pool().Stats().Peak > 4*in.StorageSize() {
 		t.Errorf("got %v and %+v", err, in.Pool().Stats())
+	}
+}
+
+func TestLargeBatchesRunInParts(t *testing.T) {
+	x := newFixture(t, "cpu")
+	wide, narrow := x.random(8, 2, 1, 1), x.random(2, 8, 1, 1)
+	f := func(s *aten.Scope, in tensors) tensors {
+		expanded := s.Relu(s.Conv2d(in[0], wide))
+		y := s.Conv2d(s.Add(s.MaxPool2d(expanded, []int{3}, with.Stride(1), with.Padding(1)), expanded), narrow)
+		return tensors{s.Add(y, in[0])}
+	}
+	const image, series = 3 * 8 * 16 * 16 * 4, "conv pool pointwise conv " // the bytes of the largest step for one
+	for cache, parts := range map[int]int{5 * image: 1, 3 * image: 2, 1: 5} {
+		captured := capture(t, "cpu", f, wide, narrow)
+		captured.SplitBatchesAt(cache)
+		if got := x.agree(captured, f, x.random(5, 2, 16, 16)); got+" " != strings.Repeat(series, parts) {
+			t.Errorf("with a cache of %d bytes the jobs are %q", cache, got)
+		}
 	}
 }

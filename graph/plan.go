@@ -64,7 +64,9 @@ func (p *program) newPlan(ctx context.Context, f *frame, start int) (*plan, erro
 	if err != nil {
 		return nil, err
 	}
-	t.optimize()
+	if t.optimize(); p.cacheBytes > 0 {
+		t.splitBatches(p.cacheBytes)
+	}
 	pl := (&plan{start: start, end: t.end, store: p.store}).acquire()
 	for _, b := range t.externals {
 		pl.slotOf(b)

@@ -20,12 +20,13 @@ type Program struct{ *program }
 
 // program is all of a Program but its identity, so that it can be closed once the Program is garbage.
 type program struct {
-	graph    *Graph
-	pool     *tensor.Pool
-	store    *store
-	cache    cache
-	bound    []binding // by input
-	captured bool      // the graph is a Go function, for which reading data is an error
+	graph      *Graph
+	pool       *tensor.Pool
+	store      *store
+	cache      cache
+	cacheBytes int       // see cacheOf
+	bound      []binding // by input
+	captured   bool      // the graph is a Go function, for which reading data is an error
 	// reads has, for each node that a stretch starts at, the registers that its longest trace read, in order.
 	reads  []atomic.Pointer[[]Ref]
 	boards sync.Pool // of *board
@@ -54,6 +55,7 @@ func Compile(g *Graph, pool *tensor.Pool, constants []*tensor.Tensor) *Program {
 			p.bound[i] = binding{layout: layoutOf(t), weight: p.store.add(t)}
 		}
 	}
+	p.cacheBytes = cacheOf(p.store.device)
 	p.graph, p.reads = g.withConstants(p.bound), make([]atomic.Pointer[[]Ref], len(g.nodes))
 	p.boards.New = func() any {
 		return &board{registers: make([]dispatch.Value, p.graph.width), isTouched: make([]bool, p.graph.width)}

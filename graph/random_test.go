@@ -42,6 +42,7 @@ func checkRandomGraph(t *testing.T, device string, seed uint64) {
 		t.Fatal(err)
 	}
 	defer captured.Close()
+	captured.SplitBatchesAt(int(seed%3) * 200)
 	for run := range uint64(2) {
 		ctx := t.Context()
 		if run == 0 {
