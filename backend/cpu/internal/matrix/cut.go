@@ -71,11 +71,11 @@ func (g *grid) locate(item int) (rowPart, colPart int) {
 }
 
 // shareColumns gives the threads columns of their own, if there are more
-// columns than rows and that balances the work, and reports whether it did.
-func (g *grid) shareColumns(rows, threads int) bool {
+// columns than rows and that balances the work, and reports whether it did. See [cut.share] for least.
+func (g *grid) shareColumns(rows, threads, least int) bool {
 	units := g.colCut.units()
 	if g.columnsOuter = g.colCut.length > rows && (units%threads == 0 || units >= 8*threads); g.columnsOuter {
-		g.colCut.share(threads, g.colCut.unit)
+		g.colCut.share(threads, least)
 	}
 	return g.columnsOuter
 }

@@ -150,6 +150,10 @@ func (p *product) divide() (threads int) {
 	if p.method == packing {
 		maxRows, leastRows = 2048, 256 // each part of the rows packs afresh
 	}
+	leastCols := k.Width
+	if p.copyLeft {
+		leastCols = 256 // each part of the columns copies afresh
+	}
 	if !p.inPlace || p.copyLeft {
 		maxRows = min(maxRows, 4*blockBytes/(max(p.colCut.longest(), p.slice)*k.Size))
 	}
@@ -160,7 +164,7 @@ func (p *product) divide() (threads int) {
 		}
 	} else if p.streams() && p.colCut.units() >= threads {
 		p.colCut.share(threads, p.n) // long runs stream best
-	} else if !p.shareColumns(max(p.m-leastRows, p.m/4), threads) {
+	} else if !p.shareColumns(max(p.m-leastRows, p.m/4), threads, leastCols) {
 		p.rowCut.share(threads, leastRows)
 	}
 	p.rowParts = p.rowCut.parts

@@ -117,7 +117,7 @@ func (w *window) divide(cols int) (threads int) {
 	shares := threads
 	// A thread that has the same rows in one layer after another finds its input in its own cache.
 	keepsRows := (w.mode != micro.Product || w.filter.weight.Packed) && positions >= 8*micro.TileRows*threads
-	if w.columnsOuter = false; w.groups >= 4*threads || !keepsRows && w.shareColumns(positions, threads) {
+	if w.columnsOuter = false; w.groups >= 4*threads || !keepsRows && w.shareColumns(positions, threads, k.Width) {
 		shares = 1
 	} else if threads > 1 {
 		maxRows = min(maxRows, max(ceilDiv(positions, 2*threads), 8*micro.TileRows))
