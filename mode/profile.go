@@ -144,10 +144,10 @@ func (p *Profiler) WriteTable(w io.Writer) error {
 		all += r.Self
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "OPERATOR\tCALLS\tSELF\tSHARE\tTOTAL\tBYTES\tFALLBACKS")
+	fmt.Fprintln(table, "OPERATOR\tCALLS\tSELF µs\tSHARE\tTOTAL µs\tBYTES\tFALLBACKS")
 	for _, r := range rows {
-		fmt.Fprintf(table, "%s\t%d\t%v\t%.1f%%\t%v\t%d\t%d\n",
-			r.Op, r.Calls, r.Self, 100*float64(r.Self)/float64(max(all, 1)), r.Total, r.Bytes, r.Fallbacks)
+		fmt.Fprintf(table, "%s\t%d\t%.1f\t%.1f%%\t%.1f\t%d\t%d\n", r.Op, r.Calls, microseconds(r.Self),
+			100*float64(r.Self)/float64(max(all, 1)), microseconds(r.Total), r.Bytes, r.Fallbacks)
 	}
 	return table.Flush()
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"image"
@@ -15,6 +16,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"strconv"
 
 	"github.com/aten/aten"
 	_ "github.com/aten/aten/backend/vulkan"
@@ -75,8 +77,12 @@ func classify(ctx context.Context, w io.Writer, model *pt2.Model, picture image.
 		Preset vision.Preset
 		Labels []string
 	}
-	if err := json.Unmarshal(model.Info().Extra["classify.json"], &about); err != nil {
-		return fmt.Errorf("the model lacks the labels that export.py saves with it: %w", err)
+	text, ok := model.Info().Extra["classify.json"]
+	if !ok || len(model.Info().Inputs) != 1 {
+		return errors.New("the model lacks the labels that export.py saves with it, or takes more than a picture")
+	}
+	if err := json.Unmarshal(text, &about); err != nil {
+		return fmt.Errorf("the model's classify.json: %w", err)
 	}
 
 	s := aten.NewScope()
@@ -89,7 +95,10 @@ func classify(ctx context.Context, w io.Writer, model *pt2.Model, picture image.
 	if err != nil {
 		return err
 	}
-	logits := s.View(outputs[0], []int{len(about.Labels)})
+	logits := s.Flatten(outputs[0])
+	if logits.Numel() != len(about.Labels) {
+		return fmt.Errorf("the model gives %d scores, and has %d labels", logits.Numel(), len(about.Labels))
+	}
 	best, indices := s.Topk(s.Softmax(logits, 0), min(5, len(about.Labels)))
 	if s.Err() != nil {
 		return s.Err()
@@ -99,7 +108,8 @@ func classify(ctx context.Context, w io.Writer, model *pt2.Model, picture image.
 		return err
 	}
 	for at, probability := range aten.Elements[float32](s, best) {
-		fmt.Fprintf(w, "%5.1f%%  %s\n", 100*probability, about.Labels[labels[at[0]]])
+		quoted := strconv.Quote(about.Labels[labels[at[0]]]) // a label from a file must not drive the terminal
+		fmt.Fprintf(w, "%5.1f%%  %s\n", 100*probability, quoted[1:len(quoted)-1])
 	}
 	return s.Err()
 }

@@ -35,7 +35,11 @@ type job struct {
 
 func newEmbedder(model *pt2.Model) (*embedder, error) {
 	info := model.Info()
-	t, err := parseTokenizer(info.Extra["tokenizer.json"])
+	description, ok := info.Extra["tokenizer.json"]
+	if !ok {
+		return nil, errors.New("the model lacks the tokenizer.json that export.py saves with it")
+	}
+	t, err := parseTokenizer(description)
 	if err != nil {
 		return nil, err
 	}

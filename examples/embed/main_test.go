@@ -77,6 +77,15 @@ func TestIDsMatchTransformers(t *testing.T) {
 	}
 }
 
+func TestIncompleteTokenizersAreRefused(t *testing.T) {
+	whole := string(must(os.ReadFile("testdata/cased.json")))
+	for _, key := range []string{"unk_token", "max_input_chars_per_word", "added_tokens", "normalizer"} {
+		if _, err := parseTokenizer([]byte(strings.Replace(whole, key, "other", 1))); err == nil {
+			t.Errorf("a tokenizer with no %s was taken", key)
+		}
+	}
+}
+
 func TestConcurrentVectorsMatchTransformers(t *testing.T) {
 	server, all := start(t, ""), cases(t)
 	near := func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-5 }

@@ -43,7 +43,7 @@ const first, last = "[CLS]", "[SEP]"
 func parseTokenizer(description []byte) (*tokenizer, error) {
 	t := &tokenizer{specialIDs: map[string]int{}}
 	if err := json.Unmarshal(description, t); err != nil {
-		return nil, fmt.Errorf("the model lacks the tokenizer.json that export.py saves with it: %w", err)
+		return nil, fmt.Errorf("the model's tokenizer.json: %w", err)
 	}
 	var patterns []string
 	for _, token := range t.Added {
@@ -57,6 +57,9 @@ func parseTokenizer(description []byte) (*tokenizer, error) {
 	_, hasLast := t.specialIDs[last]
 	if t.Model.Type != "WordPiece" || t.Normalizer.Type != "BertNormalizer" || !hasFirst || !hasLast {
 		return nil, errors.New("the model's tokenizer is not BERT's WordPiece")
+	}
+	if _, ok := t.Model.Vocab[t.Model.Unknown]; !ok || t.Model.MaxRunes < 1 {
+		return nil, errors.New("the model's tokenizer lacks its unk_token or max_input_chars_per_word")
 	}
 	if t.Normalizer.StripAccents == nil {
 		t.Normalizer.StripAccents = &t.Normalizer.Lowercase
