@@ -32,6 +32,7 @@ func generate(set instructionSet) error {
 		m.tile()
 		m.dot()
 		m.line()
+		m.transform()
 		m.argmax()
 		if m.hasPairs() {
 			m.interleave()

@@ -49,10 +49,10 @@ func convolveByWinograd(c *crew, job *backend.Conv) bool {
 	g := &c.winograd
 	g.filter, g.pool = filterOf(job), nil
 	f, patches, kernel := &g.filter, job.Window, [3]int(job.Weight.Sizes[2:])
-	height := f.scheme().height
-	patches.Stride[1], patches.Stride[2], kernel[1], kernel[2] = height*job.Stride[1], 2, kernel[1]+height-1, 4
+	height := f.patchHeight()
+	patches.Stride[1], patches.Stride[2], kernel[1], kernel[2] = height*job.Stride[1], patchWidth, f.pointLines(), linePoints
 	g.init(c, micro.Product, &patches, kernel, &job.In, &job.Out, &job.Epilogue)
-	g.axes[2].count, g.axes[3].count = ceilDiv(g.axes[2].count, height), ceilDiv(g.axes[3].count, 2)
+	g.axes[2].count, g.axes[3].count = ceilDiv(g.axes[2].count, height), ceilDiv(g.axes[3].count, patchWidth)
 	g.groups, g.channels, g.copied, g.byLines = f.groups, f.channels, true, true
 	g.target.init(g.k, g.out, g.epilogue, plane{4, 1})
 
@@ -81,78 +81,96 @@ func (g *winograd) Do(seat, item int) {
 	k, w, group := g.k, g.crew.workers[seat], item/g.items()
 	rowPart, colPart := g.locate(item % g.items())
 	col, cols := g.colCut.part(colPart)
-	b, output := g.box(rowPart), g.filter.scheme().output
+	b, f := g.box(rowPart), &g.filter
 	rows := b.rows()
 	weights, first := g.weights(w, group, col, cols)
 	in := g.input(w, &b, group*g.channels, g.channels, group*g.rowParts+rowPart)
-	sums := g.multiply(w, in, &weights, first, rows, cols)
+	spacing := rows | 1 // so that the points do not compete for sets of the cache
+	sums := w.winograd.sums.matrix(k, f.pointLines()*linePoints*spacing, cols)
+	g.multiply(w, sums, spacing, in, place{&weights, 0, first}, rows, cols)
 
 	// Each corner of the patches gets a matrix with no gaps, so that one pass of dot products finds any infinity.
 	corners := micro.Matrix{DType: k.DType, Row: cols * k.Size, Col: k.Size}
-	corners.Data = w.winograd.corners.reserve(len(output) * rows * corners.Row)
-	for corner := range output {
-		output[corner].apply(k, corners.From(corner*rows, 0), &sums, rows, cols)
+	corners.Data = w.winograd.corners.reserve(f.patchHeight() * patchWidth * rows * corners.Row)
+	for line := range f.patchHeight() {
+		x := f.transformOf(micro.Outputs, line, corners.From(line*patchWidth*rows, 0), rows, rows, cols)
+		x.From, x.FromRow, x.Across, x.Down = sums.Data, sums.Row, spacing*sums.Row, linePoints*spacing*sums.Row
+		k.Transform(&x)
 	}
-	var dots [4]float64
-	k.Dot(&micro.Dots{
-		Cols: len(output), Depth: rows * cols, A: corners.Data, B: corners.Data, BCol: rows * corners.Row,
-		C: unsafe.Pointer(&dots),
-	})
-	for i := range output {
-		if x := k.DType.Load(tensor.BytesOf(dots[:]), i).Float(); math.IsNaN(x) || math.IsInf(x, 0) {
-			g.failed.Store(true)
-			return
-		}
+	if !finite(k, corners.Data, f.patchHeight()*patchWidth, rows*cols) {
+		g.failed.Store(true)
+		return
 	}
-	g.store(w, &b, corners, group*g.filter.cols+col, cols)
+	g.store(w, &b, corners, group*f.cols+col, cols)
 }
 
-// multiply returns the sums at each point, for a box of so many patches and some columns of the weights.
-func (g *winograd) multiply(w *worker, in source, weights *panels, col, rows, cols int) array {
-	k, f, points, terms := g.k, &g.filter, g.filter.scheme().input, g.filter.pointDepth()
-	spacing := rows | 1 // so that the points do not compete for sets of the cache
-	sums := w.winograd.sums.matrix(k, len(points)*spacing, cols)
-	slices := newCut(terms, k.Width, maxDepth)
+// finite reports whether a few adjacent runs of n floats are all finite. It may deny that of very large ones.
+func finite(k *micro.Kernels, data unsafe.Pointer, runs, n int) bool {
+	var dots [patchWidth * patchWidth]float64
+	k.Dot(&micro.Dots{Cols: runs, Depth: n, A: data, B: data, BCol: n * k.Size, C: unsafe.Pointer(&dots)})
+	for i := range runs {
+		if x := k.DType.Load(tensor.BytesOf(dots[:]), i).Float(); math.IsNaN(x) || math.IsInf(x, 0) {
+			return false
+		}
+	}
+	return true
+}
+
+// multiply stores the sums for a box of patches and some columns of the weights: a point's at every so many rows.
+func (g *winograd) multiply(w *worker, sums micro.Matrix, spacing int, in source, weights place, rows, cols int) {
+	k, f, terms := g.k, &g.filter, g.filter.pointDepth()
+	slices := newCut(terms, k.Width, maxDepth/2) // since a line of points has its inputs in cache at once
 	if g.afresh {
 		slices = newCut(terms, k.Lanes, freshSlice)
 	}
-	left := w.winograd.input.matrix(k, rows, slices.longest())
+	left := w.winograd.input.matrix(k, linePoints*spacing, slices.longest())
 	for slice := range slices.parts {
 		from, depth := slices.part(slice)
-		for point := range points {
+		first, last := from == 0, from+depth == terms
+		for line := range f.pointLines() {
 			f.eachPlane(from, depth, func(z, channel, term, channels int) {
-				input := array{offsets: g.offsets, down: g.axes[2].tap, across: g.axes[3].tap}
-				input.Data, input.Col = unsafe.Add(in.data, z*g.axes[1].tap+channel*k.Size), k.Size
-				points[point].apply(k, left.From(0, term), &input, rows, channels)
+				x := f.transformOf(micro.Inputs, line, left.From(0, term), spacing, rows, channels)
+				x.From, x.Offsets = unsafe.Add(in.data, z*g.axes[1].tap+channel*k.Size), g.offsets
+				x.Down, x.Across = g.axes[2].tap, g.axes[3].tap
+				k.Transform(&x)
 			})
-			w.sink.openPlain(k, sums.From(point*spacing, 0), rows, cols)
-			setLeft(&w.tile, left, depth)
+			var fresh panels
 			if g.afresh {
-				g.sweepAfresh(w, place{weights, from, col}, point, depth)
-			} else {
-				w.sweep(weights, point*terms+from, col, from == 0, from+depth == terms)
+				fresh = g.transformAfresh(w, weights, line, from, depth, cols)
+			}
+			for i := range linePoints {
+				point := line*linePoints + i
+				w.sink.openPlain(k, sums.From(point*spacing, 0), rows, cols)
+				if setLeft(&w.tile, left.From(i*spacing, 0), depth); g.afresh {
+					w.sweepBefore(g.nextTap(weights, point, from+depth, cols), place{&fresh, i * depth, 0}, first, last)
+				} else {
+					w.sweep(weights.panels, point*terms+from, weights.col, first, last)
+				}
 			}
 		}
 	}
-	return array{Matrix: sums, down: 4 * spacing * sums.Row, across: spacing * sums.Row}
 }
 
-// sweepAfresh transforms a slice of the filter, whose first tap is at some place, to one point, and sweeps that.
-func (g *winograd) sweepAfresh(w *worker, at place, point, depth int) {
-	k, f, cols := g.k, &g.filter, w.sink.cols
-	fresh := w.winograd.weights.emptyPanels(k, depth, cols)
+// transformAfresh returns a slice of the weights for each point of a line in turn.
+func (g *winograd) transformAfresh(w *worker, filter place, line, from, depth, cols int) panels {
+	k := g.k
+	fresh := w.winograd.weights.emptyPanels(k, linePoints*depth, cols)
 	for col := 0; col < cols; col += k.Width {
-		f.transformPoint(k, point, fresh.at(k, 0, col), at.at(k, 0, at.col+col), at.row, depth, min(k.Width, cols-col))
+		to, panel := fresh.at(k, 0, col), filter.at(k, 0, filter.col+col)
+		g.filter.transformLine(k, line, to, panel, depth, from, depth, min(k.Width, cols-col))
 	}
-	// Each of the first points fetches one tap of the next slice.
-	next, last := place{at.panels, point*f.channels + at.row + depth, at.col}, at.row+depth == f.pointDepth()
-	if last {
-		next.row, next.col = point*f.channels, at.col+cols
+	return fresh
+}
+
+// nextTap returns what to fetch during a point's product: each of the first has a tap of the slice from a term on.
+func (g *winograd) nextTap(filter place, point, from, cols int) place {
+	if from == g.filter.pointDepth() {
+		from, filter.col = 0, filter.col+cols
 	}
-	if next.row >= at.depth {
-		next.panels = nil
+	if filter.row = point*g.channels + from; filter.row >= filter.depth {
+		return place{}
 	}
-	w.sweepBefore(next, place{panels: &fresh}, at.row == 0, last)
+	return filter
 }
 
 // weights is [window.panels] for the transformed weights, unless those are made afresh.
@@ -175,7 +193,7 @@ func (g *winograd) weights(w *worker, group, col, cols int) (panels, int) {
 
 // store passes the corners of a box's patches to the output, a line at a time.
 func (g *winograd) store(w *worker, b *box, corners micro.Matrix, col, cols int) {
-	rows, across, height := b.rows(), b.length[3], g.filter.scheme().height
+	rows, across, height := b.rows(), b.length[3], g.filter.patchHeight()
 	offsets := elements[int](&w.spare, min(2*across, g.out.Sizes[4]-2*b.start[3]))
 	for x := range offsets {
 		offsets[x] = (x%2*rows + x/2) * corners.Row

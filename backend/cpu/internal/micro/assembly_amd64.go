@@ -60,6 +60,20 @@ func (k *Kernels) argmaxInAssembly(args *Window) bool {
 	return k.set != isa.Portable
 }
 
+func (k *Kernels) transformInAssembly(args *Transform) bool {
+	switch {
+	case k.set == isa.AVX512 && k.Size == 4:
+		transformFloat32AVX512(args)
+	case k.set == isa.AVX512:
+		transformFloat64AVX512(args)
+	case k.set == isa.AVX2 && k.Size == 4:
+		transformFloat32AVX2(args)
+	case k.set == isa.AVX2:
+		transformFloat64AVX2(args)
+	}
+	return k.set != isa.Portable
+}
+
 // Slide computes a line, if [Kernels.CanSlide].
 func (k *Kernels) Slide(args *Line) {
 	switch {

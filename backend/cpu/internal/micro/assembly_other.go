@@ -7,6 +7,7 @@ package micro
 func (*Kernels) dotInAssembly(*Dots) bool            { return false }
 func (*Kernels) exponentiateInAssembly(*Scores) bool { return false }
 func (*Kernels) argmaxInAssembly(*Window) bool       { return false }
+func (*Kernels) transformInAssembly(*Transform) bool { return false }
 func (*Kernels) integerTileInAssembly(*Tile) bool    { return false }
 
 // Slide computes a line, if [Kernels.CanSlide].

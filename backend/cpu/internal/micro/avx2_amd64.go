@@ -12,6 +12,9 @@ func dotFloat32AVX2(args *Dots)
 func lineFloat32AVX2(args *Line)
 
 //go:noescape
+func transformFloat32AVX2(args *Transform)
+
+//go:noescape
 func argmaxFloat32AVX2(args *Window)
 
 //go:noescape
@@ -25,6 +28,9 @@ func dotFloat64AVX2(args *Dots)
 
 //go:noescape
 func lineFloat64AVX2(args *Line)
+
+//go:noescape
+func transformFloat64AVX2(args *Transform)
 
 //go:noescape
 func argmaxFloat64AVX2(args *Window)

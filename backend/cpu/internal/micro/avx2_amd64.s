@@ -8921,6 +8921,1146 @@ skip51:
 	VZEROUPPER
 	RET
 
+// func transformFloat32AVX2(args *Transform)
+TEXT ·transformFloat32AVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), DI
+	MOVQ         Transform_Across+0(DI), R12
+	LEAQ         (R12)(R12*2), R13
+	MOVQ         Transform_ToNext+0(DI), R14
+	LEAQ         (R14)(R14*2), R15
+	MOVQ         Transform_Cols+0(DI), AX
+	ANDQ         $7, AX
+	LEAQ         ·maskTable(SB), BX
+	NEGQ         AX
+	VMOVUPS      32(BX)(AX*4), Y15
+	MOVQ         $0x000000003f000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Y6
+	XORQ         SI, SI
+	CMPQ         Transform_Stage+0(DI), $const_Inputs
+	JNE          skip1
+	CMPQ         Transform_Line+0(DI), $const_Flat
+	JNE          skip2
+
+row3:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed6
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed6:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector7:
+	CMPQ    CX, $8
+	JLT     ragged4
+	VMOVUPS (R8), Y0
+	VMOVUPS (R8)(R12*1), Y1
+	VMOVUPS (R8)(R12*2), Y2
+	VMOVUPS (R8)(R13*1), Y3
+	VMOVUPS Y0, Y4
+	VSUBPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y1, Y4
+	VADDPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	VMOVUPS Y2, Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*2)
+	VMOVUPS Y1, Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector7
+	JMP     done5
+
+ragged4:
+	VMASKMOVPS (R8), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R8)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R8)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMASKMOVPS (R8)(R13*1), Y15, Y5
+	VMOVUPS    Y5, Y3
+	VMOVUPS    Y0, Y4
+	VSUBPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y1, Y4
+	VADDPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+	VMOVUPS    Y2, Y4
+	VSUBPS     Y1, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*2)
+	VMOVUPS    Y1, Y4
+	VSUBPS     Y3, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R15*1)
+
+done5:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row3
+
+skip2:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip8
+
+row9:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed12
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed12:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector13:
+	CMPQ    CX, $8
+	JLT     ragged10
+	VMOVUPS (R8), Y0
+	VSUBPS  (R10), Y0, Y0
+	VMOVUPS (R8)(R12*1), Y1
+	VSUBPS  (R10)(R12*1), Y1, Y1
+	VMOVUPS (R8)(R12*2), Y2
+	VSUBPS  (R10)(R12*2), Y2, Y2
+	VMOVUPS (R8)(R13*1), Y3
+	VSUBPS  (R10)(R13*1), Y3, Y3
+	VMOVUPS Y0, Y4
+	VSUBPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y1, Y4
+	VADDPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	VMOVUPS Y2, Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*2)
+	VMOVUPS Y1, Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector13
+	JMP     done11
+
+ragged10:
+	VMASKMOVPS (R8), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R10), Y15, Y5
+	VSUBPS     Y5, Y0, Y0
+	VMASKMOVPS (R8)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R10)(R12*1), Y15, Y5
+	VSUBPS     Y5, Y1, Y1
+	VMASKMOVPS (R8)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMASKMOVPS (R10)(R12*2), Y15, Y5
+	VSUBPS     Y5, Y2, Y2
+	VMASKMOVPS (R8)(R13*1), Y15, Y5
+	VMOVUPS    Y5, Y3
+	VMASKMOVPS (R10)(R13*1), Y15, Y5
+	VSUBPS     Y5, Y3, Y3
+	VMOVUPS    Y0, Y4
+	VSUBPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y1, Y4
+	VADDPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+	VMOVUPS    Y2, Y4
+	VSUBPS     Y1, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*2)
+	VMOVUPS    Y1, Y4
+	VSUBPS     Y3, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R15*1)
+
+done11:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row9
+
+skip8:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip14
+
+row15:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed18
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed18:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector19:
+	CMPQ    CX, $8
+	JLT     ragged16
+	VMOVUPS (R9), Y0
+	VADDPS  (R10), Y0, Y0
+	VMOVUPS (R9)(R12*1), Y1
+	VADDPS  (R10)(R12*1), Y1, Y1
+	VMOVUPS (R9)(R12*2), Y2
+	VADDPS  (R10)(R12*2), Y2, Y2
+	VMOVUPS (R9)(R13*1), Y3
+	VADDPS  (R10)(R13*1), Y3, Y3
+	VMOVUPS Y0, Y4
+	VSUBPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y1, Y4
+	VADDPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	VMOVUPS Y2, Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*2)
+	VMOVUPS Y1, Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS Y4, (DX)(R15*1)
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector19
+	JMP     done17
+
+ragged16:
+	VMASKMOVPS (R9), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R10), Y15, Y5
+	VADDPS     Y5, Y0, Y0
+	VMASKMOVPS (R9)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R10)(R12*1), Y15, Y5
+	VADDPS     Y5, Y1, Y1
+	VMASKMOVPS (R9)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMASKMOVPS (R10)(R12*2), Y15, Y5
+	VADDPS     Y5, Y2, Y2
+	VMASKMOVPS (R9)(R13*1), Y15, Y5
+	VMOVUPS    Y5, Y3
+	VMASKMOVPS (R10)(R13*1), Y15, Y5
+	VADDPS     Y5, Y3, Y3
+	VMOVUPS    Y0, Y4
+	VSUBPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y1, Y4
+	VADDPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+	VMOVUPS    Y2, Y4
+	VSUBPS     Y1, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*2)
+	VMOVUPS    Y1, Y4
+	VSUBPS     Y3, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R15*1)
+
+done17:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row15
+
+skip14:
+	CMPQ Transform_Line+0(DI), $2
+	JNE  skip20
+
+row21:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed24
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed24:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector25:
+	CMPQ    CX, $8
+	JLT     ragged22
+	VMOVUPS (R10), Y0
+	VSUBPS  (R9), Y0, Y0
+	VMOVUPS (R10)(R12*1), Y1
+	VSUBPS  (R9)(R12*1), Y1, Y1
+	VMOVUPS (R10)(R12*2), Y2
+	VSUBPS  (R9)(R12*2), Y2, Y2
+	VMOVUPS (R10)(R13*1), Y3
+	VSUBPS  (R9)(R13*1), Y3, Y3
+	VMOVUPS Y0, Y4
+	VSUBPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y1, Y4
+	VADDPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	VMOVUPS Y2, Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*2)
+	VMOVUPS Y1, Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS Y4, (DX)(R15*1)
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector25
+	JMP     done23
+
+ragged22:
+	VMASKMOVPS (R10), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R9), Y15, Y5
+	VSUBPS     Y5, Y0, Y0
+	VMASKMOVPS (R10)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R9)(R12*1), Y15, Y5
+	VSUBPS     Y5, Y1, Y1
+	VMASKMOVPS (R10)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMASKMOVPS (R9)(R12*2), Y15, Y5
+	VSUBPS     Y5, Y2, Y2
+	VMASKMOVPS (R10)(R13*1), Y15, Y5
+	VMOVUPS    Y5, Y3
+	VMASKMOVPS (R9)(R13*1), Y15, Y5
+	VSUBPS     Y5, Y3, Y3
+	VMOVUPS    Y0, Y4
+	VSUBPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y1, Y4
+	VADDPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+	VMOVUPS    Y2, Y4
+	VSUBPS     Y1, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*2)
+	VMOVUPS    Y1, Y4
+	VSUBPS     Y3, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R15*1)
+
+done23:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row21
+
+skip20:
+	CMPQ Transform_Line+0(DI), $3
+	JNE  skip26
+
+row27:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed30
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed30:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector31:
+	CMPQ    CX, $8
+	JLT     ragged28
+	VMOVUPS (R9), Y0
+	VSUBPS  (R11), Y0, Y0
+	VMOVUPS (R9)(R12*1), Y1
+	VSUBPS  (R11)(R12*1), Y1, Y1
+	VMOVUPS (R9)(R12*2), Y2
+	VSUBPS  (R11)(R12*2), Y2, Y2
+	VMOVUPS (R9)(R13*1), Y3
+	VSUBPS  (R11)(R13*1), Y3, Y3
+	VMOVUPS Y0, Y4
+	VSUBPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y1, Y4
+	VADDPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	VMOVUPS Y2, Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*2)
+	VMOVUPS Y1, Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS Y4, (DX)(R15*1)
+	ADDQ    $32, R9
+	ADDQ    $32, R11
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector31
+	JMP     done29
+
+ragged28:
+	VMASKMOVPS (R9), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R11), Y15, Y5
+	VSUBPS     Y5, Y0, Y0
+	VMASKMOVPS (R9)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R11)(R12*1), Y15, Y5
+	VSUBPS     Y5, Y1, Y1
+	VMASKMOVPS (R9)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMASKMOVPS (R11)(R12*2), Y15, Y5
+	VSUBPS     Y5, Y2, Y2
+	VMASKMOVPS (R9)(R13*1), Y15, Y5
+	VMOVUPS    Y5, Y3
+	VMASKMOVPS (R11)(R13*1), Y15, Y5
+	VSUBPS     Y5, Y3, Y3
+	VMOVUPS    Y0, Y4
+	VSUBPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y1, Y4
+	VADDPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+	VMOVUPS    Y2, Y4
+	VSUBPS     Y1, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*2)
+	VMOVUPS    Y1, Y4
+	VSUBPS     Y3, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R15*1)
+
+done29:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row27
+
+skip26:
+skip1:
+	CMPQ Transform_Stage+0(DI), $const_Weights
+	JNE  skip32
+	CMPQ Transform_Line+0(DI), $const_Flat
+	JNE  skip33
+
+row34:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed37
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed37:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector38:
+	CMPQ    CX, $8
+	JLT     ragged35
+	VMOVUPS (R8), Y0
+	VMOVUPS (R8)(R12*1), Y1
+	VMOVUPS (R8)(R12*2), Y2
+	VMOVUPS Y0, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y0, Y4
+	VADDPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMULPS  Y6, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	VMOVUPS Y0, Y4
+	VSUBPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMULPS  Y6, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*2)
+	VMOVUPS Y2, Y4
+	VMOVUPS Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector38
+	JMP     done36
+
+ragged35:
+	VMASKMOVPS (R8), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R8)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R8)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMOVUPS    Y0, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y0, Y4
+	VADDPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMULPS     Y6, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+	VMOVUPS    Y0, Y4
+	VSUBPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMULPS     Y6, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*2)
+	VMOVUPS    Y2, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R15*1)
+
+done36:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row34
+
+skip33:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip39
+
+row40:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed43
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed43:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector44:
+	CMPQ    CX, $8
+	JLT     ragged41
+	VMOVUPS (R8), Y0
+	VMOVUPS (R8)(R12*1), Y1
+	VMOVUPS (R8)(R12*2), Y2
+	VMOVUPS Y0, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y0, Y4
+	VADDPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMULPS  Y6, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	VMOVUPS Y0, Y4
+	VSUBPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMULPS  Y6, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*2)
+	VMOVUPS Y2, Y4
+	VMOVUPS Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector44
+	JMP     done42
+
+ragged41:
+	VMASKMOVPS (R8), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R8)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R8)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMOVUPS    Y0, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y0, Y4
+	VADDPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMULPS     Y6, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+	VMOVUPS    Y0, Y4
+	VSUBPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMULPS     Y6, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*2)
+	VMOVUPS    Y2, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R15*1)
+
+done42:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row40
+
+skip39:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip45
+
+row46:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed49
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed49:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector50:
+	CMPQ    CX, $8
+	JLT     ragged47
+	VMOVUPS (R8), Y0
+	VADDPS  (R9), Y0, Y0
+	VADDPS  (R10), Y0, Y0
+	VMULPS  Y6, Y0, Y0
+	VMOVUPS (R8)(R12*1), Y1
+	VADDPS  (R9)(R12*1), Y1, Y1
+	VADDPS  (R10)(R12*1), Y1, Y1
+	VMULPS  Y6, Y1, Y1
+	VMOVUPS (R8)(R12*2), Y2
+	VADDPS  (R9)(R12*2), Y2, Y2
+	VADDPS  (R10)(R12*2), Y2, Y2
+	VMULPS  Y6, Y2, Y2
+	VMOVUPS Y0, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y0, Y4
+	VADDPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMULPS  Y6, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	VMOVUPS Y0, Y4
+	VSUBPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMULPS  Y6, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*2)
+	VMOVUPS Y2, Y4
+	VMOVUPS Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector50
+	JMP     done48
+
+ragged47:
+	VMASKMOVPS (R8), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R9), Y15, Y5
+	VADDPS     Y5, Y0, Y0
+	VMASKMOVPS (R10), Y15, Y5
+	VADDPS     Y5, Y0, Y0
+	VMULPS     Y6, Y0, Y0
+	VMASKMOVPS (R8)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R9)(R12*1), Y15, Y5
+	VADDPS     Y5, Y1, Y1
+	VMASKMOVPS (R10)(R12*1), Y15, Y5
+	VADDPS     Y5, Y1, Y1
+	VMULPS     Y6, Y1, Y1
+	VMASKMOVPS (R8)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMASKMOVPS (R9)(R12*2), Y15, Y5
+	VADDPS     Y5, Y2, Y2
+	VMASKMOVPS (R10)(R12*2), Y15, Y5
+	VADDPS     Y5, Y2, Y2
+	VMULPS     Y6, Y2, Y2
+	VMOVUPS    Y0, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y0, Y4
+	VADDPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMULPS     Y6, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+	VMOVUPS    Y0, Y4
+	VSUBPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMULPS     Y6, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*2)
+	VMOVUPS    Y2, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R15*1)
+
+done48:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row46
+
+skip45:
+	CMPQ Transform_Line+0(DI), $2
+	JNE  skip51
+
+row52:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed55
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed55:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector56:
+	CMPQ    CX, $8
+	JLT     ragged53
+	VMOVUPS (R8), Y0
+	VSUBPS  (R9), Y0, Y0
+	VADDPS  (R10), Y0, Y0
+	VMULPS  Y6, Y0, Y0
+	VMOVUPS (R8)(R12*1), Y1
+	VSUBPS  (R9)(R12*1), Y1, Y1
+	VADDPS  (R10)(R12*1), Y1, Y1
+	VMULPS  Y6, Y1, Y1
+	VMOVUPS (R8)(R12*2), Y2
+	VSUBPS  (R9)(R12*2), Y2, Y2
+	VADDPS  (R10)(R12*2), Y2, Y2
+	VMULPS  Y6, Y2, Y2
+	VMOVUPS Y0, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y0, Y4
+	VADDPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMULPS  Y6, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	VMOVUPS Y0, Y4
+	VSUBPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMULPS  Y6, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*2)
+	VMOVUPS Y2, Y4
+	VMOVUPS Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector56
+	JMP     done54
+
+ragged53:
+	VMASKMOVPS (R8), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R9), Y15, Y5
+	VSUBPS     Y5, Y0, Y0
+	VMASKMOVPS (R10), Y15, Y5
+	VADDPS     Y5, Y0, Y0
+	VMULPS     Y6, Y0, Y0
+	VMASKMOVPS (R8)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R9)(R12*1), Y15, Y5
+	VSUBPS     Y5, Y1, Y1
+	VMASKMOVPS (R10)(R12*1), Y15, Y5
+	VADDPS     Y5, Y1, Y1
+	VMULPS     Y6, Y1, Y1
+	VMASKMOVPS (R8)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMASKMOVPS (R9)(R12*2), Y15, Y5
+	VSUBPS     Y5, Y2, Y2
+	VMASKMOVPS (R10)(R12*2), Y15, Y5
+	VADDPS     Y5, Y2, Y2
+	VMULPS     Y6, Y2, Y2
+	VMOVUPS    Y0, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y0, Y4
+	VADDPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMULPS     Y6, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+	VMOVUPS    Y0, Y4
+	VSUBPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMULPS     Y6, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*2)
+	VMOVUPS    Y2, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R15*1)
+
+done54:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row52
+
+skip51:
+	CMPQ Transform_Line+0(DI), $3
+	JNE  skip57
+
+row58:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed61
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed61:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector62:
+	CMPQ    CX, $8
+	JLT     ragged59
+	VMOVUPS (R10), Y0
+	VMOVUPS (R10)(R12*1), Y1
+	VMOVUPS (R10)(R12*2), Y2
+	VMOVUPS Y0, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y0, Y4
+	VADDPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMULPS  Y6, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	VMOVUPS Y0, Y4
+	VSUBPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMULPS  Y6, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*2)
+	VMOVUPS Y2, Y4
+	VMOVUPS Y4, (DX)(R15*1)
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector62
+	JMP     done60
+
+ragged59:
+	VMASKMOVPS (R10), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R10)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R10)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMOVUPS    Y0, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y0, Y4
+	VADDPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMULPS     Y6, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+	VMOVUPS    Y0, Y4
+	VSUBPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMULPS     Y6, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*2)
+	VMOVUPS    Y2, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R15*1)
+
+done60:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row58
+
+skip57:
+skip32:
+	CMPQ Transform_Stage+0(DI), $const_Outputs
+	JNE  skip63
+	CMPQ Transform_Line+0(DI), $const_Flat
+	JNE  skip64
+
+row65:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed68
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed68:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector69:
+	CMPQ    CX, $8
+	JLT     ragged66
+	VMOVUPS (R8), Y0
+	VMOVUPS (R8)(R12*1), Y1
+	VMOVUPS (R8)(R12*2), Y2
+	VMOVUPS (R8)(R13*1), Y3
+	VMOVUPS Y0, Y4
+	VADDPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y1, Y4
+	VSUBPS  Y2, Y4, Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	ADDQ    $32, R8
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector69
+	JMP     done67
+
+ragged66:
+	VMASKMOVPS (R8), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R8)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R8)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMASKMOVPS (R8)(R13*1), Y15, Y5
+	VMOVUPS    Y5, Y3
+	VMOVUPS    Y0, Y4
+	VADDPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y1, Y4
+	VSUBPS     Y2, Y4, Y4
+	VSUBPS     Y3, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+
+done67:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row65
+
+skip64:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip70
+
+row71:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed74
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed74:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector75:
+	CMPQ    CX, $8
+	JLT     ragged72
+	VMOVUPS (R8), Y0
+	VADDPS  (R9), Y0, Y0
+	VADDPS  (R10), Y0, Y0
+	VMOVUPS (R8)(R12*1), Y1
+	VADDPS  (R9)(R12*1), Y1, Y1
+	VADDPS  (R10)(R12*1), Y1, Y1
+	VMOVUPS (R8)(R12*2), Y2
+	VADDPS  (R9)(R12*2), Y2, Y2
+	VADDPS  (R10)(R12*2), Y2, Y2
+	VMOVUPS (R8)(R13*1), Y3
+	VADDPS  (R9)(R13*1), Y3, Y3
+	VADDPS  (R10)(R13*1), Y3, Y3
+	VMOVUPS Y0, Y4
+	VADDPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y1, Y4
+	VSUBPS  Y2, Y4, Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	ADDQ    $32, R8
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector75
+	JMP     done73
+
+ragged72:
+	VMASKMOVPS (R8), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R9), Y15, Y5
+	VADDPS     Y5, Y0, Y0
+	VMASKMOVPS (R10), Y15, Y5
+	VADDPS     Y5, Y0, Y0
+	VMASKMOVPS (R8)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R9)(R12*1), Y15, Y5
+	VADDPS     Y5, Y1, Y1
+	VMASKMOVPS (R10)(R12*1), Y15, Y5
+	VADDPS     Y5, Y1, Y1
+	VMASKMOVPS (R8)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMASKMOVPS (R9)(R12*2), Y15, Y5
+	VADDPS     Y5, Y2, Y2
+	VMASKMOVPS (R10)(R12*2), Y15, Y5
+	VADDPS     Y5, Y2, Y2
+	VMASKMOVPS (R8)(R13*1), Y15, Y5
+	VMOVUPS    Y5, Y3
+	VMASKMOVPS (R9)(R13*1), Y15, Y5
+	VADDPS     Y5, Y3, Y3
+	VMASKMOVPS (R10)(R13*1), Y15, Y5
+	VADDPS     Y5, Y3, Y3
+	VMOVUPS    Y0, Y4
+	VADDPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y1, Y4
+	VSUBPS     Y2, Y4, Y4
+	VSUBPS     Y3, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+
+done73:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row71
+
+skip70:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip76
+
+row77:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed80
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed80:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector81:
+	CMPQ    CX, $8
+	JLT     ragged78
+	VMOVUPS (R9), Y0
+	VSUBPS  (R10), Y0, Y0
+	VSUBPS  (R11), Y0, Y0
+	VMOVUPS (R9)(R12*1), Y1
+	VSUBPS  (R10)(R12*1), Y1, Y1
+	VSUBPS  (R11)(R12*1), Y1, Y1
+	VMOVUPS (R9)(R12*2), Y2
+	VSUBPS  (R10)(R12*2), Y2, Y2
+	VSUBPS  (R11)(R12*2), Y2, Y2
+	VMOVUPS (R9)(R13*1), Y3
+	VSUBPS  (R10)(R13*1), Y3, Y3
+	VSUBPS  (R11)(R13*1), Y3, Y3
+	VMOVUPS Y0, Y4
+	VADDPS  Y1, Y4, Y4
+	VADDPS  Y2, Y4, Y4
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y1, Y4
+	VSUBPS  Y2, Y4, Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS Y4, (DX)(R14*1)
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, R11
+	ADDQ    $32, DX
+	SUBQ    $8, CX
+	JNE     vector81
+	JMP     done79
+
+ragged78:
+	VMASKMOVPS (R9), Y15, Y5
+	VMOVUPS    Y5, Y0
+	VMASKMOVPS (R10), Y15, Y5
+	VSUBPS     Y5, Y0, Y0
+	VMASKMOVPS (R11), Y15, Y5
+	VSUBPS     Y5, Y0, Y0
+	VMASKMOVPS (R9)(R12*1), Y15, Y5
+	VMOVUPS    Y5, Y1
+	VMASKMOVPS (R10)(R12*1), Y15, Y5
+	VSUBPS     Y5, Y1, Y1
+	VMASKMOVPS (R11)(R12*1), Y15, Y5
+	VSUBPS     Y5, Y1, Y1
+	VMASKMOVPS (R9)(R12*2), Y15, Y5
+	VMOVUPS    Y5, Y2
+	VMASKMOVPS (R10)(R12*2), Y15, Y5
+	VSUBPS     Y5, Y2, Y2
+	VMASKMOVPS (R11)(R12*2), Y15, Y5
+	VSUBPS     Y5, Y2, Y2
+	VMASKMOVPS (R9)(R13*1), Y15, Y5
+	VMOVUPS    Y5, Y3
+	VMASKMOVPS (R10)(R13*1), Y15, Y5
+	VSUBPS     Y5, Y3, Y3
+	VMASKMOVPS (R11)(R13*1), Y15, Y5
+	VSUBPS     Y5, Y3, Y3
+	VMOVUPS    Y0, Y4
+	VADDPS     Y1, Y4, Y4
+	VADDPS     Y2, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)
+	VMOVUPS    Y1, Y4
+	VSUBPS     Y2, Y4, Y4
+	VSUBPS     Y3, Y4, Y4
+	VMASKMOVPS Y4, Y15, (DX)(R14*1)
+
+done79:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row77
+
+skip76:
+skip63:
+	VZEROUPPER
+	RET
+
 // func argmaxFloat32AVX2(args *Window)
 TEXT ·argmaxFloat32AVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
@@ -16173,6 +17313,1146 @@ stored73:
 done66:
 skip64:
 skip51:
+	VZEROUPPER
+	RET
+
+// func transformFloat64AVX2(args *Transform)
+TEXT ·transformFloat64AVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), DI
+	MOVQ         Transform_Across+0(DI), R12
+	LEAQ         (R12)(R12*2), R13
+	MOVQ         Transform_ToNext+0(DI), R14
+	LEAQ         (R14)(R14*2), R15
+	MOVQ         Transform_Cols+0(DI), AX
+	ANDQ         $3, AX
+	LEAQ         ·maskTable(SB), BX
+	NEGQ         AX
+	VMOVUPS      32(BX)(AX*8), Y15
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y6
+	XORQ         SI, SI
+	CMPQ         Transform_Stage+0(DI), $const_Inputs
+	JNE          skip1
+	CMPQ         Transform_Line+0(DI), $const_Flat
+	JNE          skip2
+
+row3:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed6
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed6:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector7:
+	CMPQ    CX, $4
+	JLT     ragged4
+	VMOVUPD (R8), Y0
+	VMOVUPD (R8)(R12*1), Y1
+	VMOVUPD (R8)(R12*2), Y2
+	VMOVUPD (R8)(R13*1), Y3
+	VMOVUPD Y0, Y4
+	VSUBPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y1, Y4
+	VADDPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	VMOVUPD Y2, Y4
+	VSUBPD  Y1, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*2)
+	VMOVUPD Y1, Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector7
+	JMP     done5
+
+ragged4:
+	VMASKMOVPD (R8), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R8)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R8)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMASKMOVPD (R8)(R13*1), Y15, Y5
+	VMOVUPD    Y5, Y3
+	VMOVUPD    Y0, Y4
+	VSUBPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y1, Y4
+	VADDPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+	VMOVUPD    Y2, Y4
+	VSUBPD     Y1, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*2)
+	VMOVUPD    Y1, Y4
+	VSUBPD     Y3, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R15*1)
+
+done5:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row3
+
+skip2:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip8
+
+row9:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed12
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed12:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector13:
+	CMPQ    CX, $4
+	JLT     ragged10
+	VMOVUPD (R8), Y0
+	VSUBPD  (R10), Y0, Y0
+	VMOVUPD (R8)(R12*1), Y1
+	VSUBPD  (R10)(R12*1), Y1, Y1
+	VMOVUPD (R8)(R12*2), Y2
+	VSUBPD  (R10)(R12*2), Y2, Y2
+	VMOVUPD (R8)(R13*1), Y3
+	VSUBPD  (R10)(R13*1), Y3, Y3
+	VMOVUPD Y0, Y4
+	VSUBPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y1, Y4
+	VADDPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	VMOVUPD Y2, Y4
+	VSUBPD  Y1, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*2)
+	VMOVUPD Y1, Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector13
+	JMP     done11
+
+ragged10:
+	VMASKMOVPD (R8), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R10), Y15, Y5
+	VSUBPD     Y5, Y0, Y0
+	VMASKMOVPD (R8)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R10)(R12*1), Y15, Y5
+	VSUBPD     Y5, Y1, Y1
+	VMASKMOVPD (R8)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMASKMOVPD (R10)(R12*2), Y15, Y5
+	VSUBPD     Y5, Y2, Y2
+	VMASKMOVPD (R8)(R13*1), Y15, Y5
+	VMOVUPD    Y5, Y3
+	VMASKMOVPD (R10)(R13*1), Y15, Y5
+	VSUBPD     Y5, Y3, Y3
+	VMOVUPD    Y0, Y4
+	VSUBPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y1, Y4
+	VADDPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+	VMOVUPD    Y2, Y4
+	VSUBPD     Y1, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*2)
+	VMOVUPD    Y1, Y4
+	VSUBPD     Y3, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R15*1)
+
+done11:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row9
+
+skip8:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip14
+
+row15:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed18
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed18:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector19:
+	CMPQ    CX, $4
+	JLT     ragged16
+	VMOVUPD (R9), Y0
+	VADDPD  (R10), Y0, Y0
+	VMOVUPD (R9)(R12*1), Y1
+	VADDPD  (R10)(R12*1), Y1, Y1
+	VMOVUPD (R9)(R12*2), Y2
+	VADDPD  (R10)(R12*2), Y2, Y2
+	VMOVUPD (R9)(R13*1), Y3
+	VADDPD  (R10)(R13*1), Y3, Y3
+	VMOVUPD Y0, Y4
+	VSUBPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y1, Y4
+	VADDPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	VMOVUPD Y2, Y4
+	VSUBPD  Y1, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*2)
+	VMOVUPD Y1, Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD Y4, (DX)(R15*1)
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector19
+	JMP     done17
+
+ragged16:
+	VMASKMOVPD (R9), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R10), Y15, Y5
+	VADDPD     Y5, Y0, Y0
+	VMASKMOVPD (R9)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R10)(R12*1), Y15, Y5
+	VADDPD     Y5, Y1, Y1
+	VMASKMOVPD (R9)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMASKMOVPD (R10)(R12*2), Y15, Y5
+	VADDPD     Y5, Y2, Y2
+	VMASKMOVPD (R9)(R13*1), Y15, Y5
+	VMOVUPD    Y5, Y3
+	VMASKMOVPD (R10)(R13*1), Y15, Y5
+	VADDPD     Y5, Y3, Y3
+	VMOVUPD    Y0, Y4
+	VSUBPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y1, Y4
+	VADDPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+	VMOVUPD    Y2, Y4
+	VSUBPD     Y1, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*2)
+	VMOVUPD    Y1, Y4
+	VSUBPD     Y3, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R15*1)
+
+done17:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row15
+
+skip14:
+	CMPQ Transform_Line+0(DI), $2
+	JNE  skip20
+
+row21:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed24
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed24:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector25:
+	CMPQ    CX, $4
+	JLT     ragged22
+	VMOVUPD (R10), Y0
+	VSUBPD  (R9), Y0, Y0
+	VMOVUPD (R10)(R12*1), Y1
+	VSUBPD  (R9)(R12*1), Y1, Y1
+	VMOVUPD (R10)(R12*2), Y2
+	VSUBPD  (R9)(R12*2), Y2, Y2
+	VMOVUPD (R10)(R13*1), Y3
+	VSUBPD  (R9)(R13*1), Y3, Y3
+	VMOVUPD Y0, Y4
+	VSUBPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y1, Y4
+	VADDPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	VMOVUPD Y2, Y4
+	VSUBPD  Y1, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*2)
+	VMOVUPD Y1, Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD Y4, (DX)(R15*1)
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector25
+	JMP     done23
+
+ragged22:
+	VMASKMOVPD (R10), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R9), Y15, Y5
+	VSUBPD     Y5, Y0, Y0
+	VMASKMOVPD (R10)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R9)(R12*1), Y15, Y5
+	VSUBPD     Y5, Y1, Y1
+	VMASKMOVPD (R10)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMASKMOVPD (R9)(R12*2), Y15, Y5
+	VSUBPD     Y5, Y2, Y2
+	VMASKMOVPD (R10)(R13*1), Y15, Y5
+	VMOVUPD    Y5, Y3
+	VMASKMOVPD (R9)(R13*1), Y15, Y5
+	VSUBPD     Y5, Y3, Y3
+	VMOVUPD    Y0, Y4
+	VSUBPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y1, Y4
+	VADDPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+	VMOVUPD    Y2, Y4
+	VSUBPD     Y1, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*2)
+	VMOVUPD    Y1, Y4
+	VSUBPD     Y3, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R15*1)
+
+done23:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row21
+
+skip20:
+	CMPQ Transform_Line+0(DI), $3
+	JNE  skip26
+
+row27:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed30
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed30:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector31:
+	CMPQ    CX, $4
+	JLT     ragged28
+	VMOVUPD (R9), Y0
+	VSUBPD  (R11), Y0, Y0
+	VMOVUPD (R9)(R12*1), Y1
+	VSUBPD  (R11)(R12*1), Y1, Y1
+	VMOVUPD (R9)(R12*2), Y2
+	VSUBPD  (R11)(R12*2), Y2, Y2
+	VMOVUPD (R9)(R13*1), Y3
+	VSUBPD  (R11)(R13*1), Y3, Y3
+	VMOVUPD Y0, Y4
+	VSUBPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y1, Y4
+	VADDPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	VMOVUPD Y2, Y4
+	VSUBPD  Y1, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*2)
+	VMOVUPD Y1, Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD Y4, (DX)(R15*1)
+	ADDQ    $32, R9
+	ADDQ    $32, R11
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector31
+	JMP     done29
+
+ragged28:
+	VMASKMOVPD (R9), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R11), Y15, Y5
+	VSUBPD     Y5, Y0, Y0
+	VMASKMOVPD (R9)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R11)(R12*1), Y15, Y5
+	VSUBPD     Y5, Y1, Y1
+	VMASKMOVPD (R9)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMASKMOVPD (R11)(R12*2), Y15, Y5
+	VSUBPD     Y5, Y2, Y2
+	VMASKMOVPD (R9)(R13*1), Y15, Y5
+	VMOVUPD    Y5, Y3
+	VMASKMOVPD (R11)(R13*1), Y15, Y5
+	VSUBPD     Y5, Y3, Y3
+	VMOVUPD    Y0, Y4
+	VSUBPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y1, Y4
+	VADDPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+	VMOVUPD    Y2, Y4
+	VSUBPD     Y1, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*2)
+	VMOVUPD    Y1, Y4
+	VSUBPD     Y3, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R15*1)
+
+done29:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row27
+
+skip26:
+skip1:
+	CMPQ Transform_Stage+0(DI), $const_Weights
+	JNE  skip32
+	CMPQ Transform_Line+0(DI), $const_Flat
+	JNE  skip33
+
+row34:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed37
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed37:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector38:
+	CMPQ    CX, $4
+	JLT     ragged35
+	VMOVUPD (R8), Y0
+	VMOVUPD (R8)(R12*1), Y1
+	VMOVUPD (R8)(R12*2), Y2
+	VMOVUPD Y0, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y0, Y4
+	VADDPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMULPD  Y6, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	VMOVUPD Y0, Y4
+	VSUBPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMULPD  Y6, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*2)
+	VMOVUPD Y2, Y4
+	VMOVUPD Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector38
+	JMP     done36
+
+ragged35:
+	VMASKMOVPD (R8), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R8)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R8)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMOVUPD    Y0, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y0, Y4
+	VADDPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMULPD     Y6, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+	VMOVUPD    Y0, Y4
+	VSUBPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMULPD     Y6, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*2)
+	VMOVUPD    Y2, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R15*1)
+
+done36:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row34
+
+skip33:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip39
+
+row40:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed43
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed43:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector44:
+	CMPQ    CX, $4
+	JLT     ragged41
+	VMOVUPD (R8), Y0
+	VMOVUPD (R8)(R12*1), Y1
+	VMOVUPD (R8)(R12*2), Y2
+	VMOVUPD Y0, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y0, Y4
+	VADDPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMULPD  Y6, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	VMOVUPD Y0, Y4
+	VSUBPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMULPD  Y6, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*2)
+	VMOVUPD Y2, Y4
+	VMOVUPD Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector44
+	JMP     done42
+
+ragged41:
+	VMASKMOVPD (R8), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R8)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R8)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMOVUPD    Y0, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y0, Y4
+	VADDPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMULPD     Y6, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+	VMOVUPD    Y0, Y4
+	VSUBPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMULPD     Y6, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*2)
+	VMOVUPD    Y2, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R15*1)
+
+done42:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row40
+
+skip39:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip45
+
+row46:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed49
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed49:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector50:
+	CMPQ    CX, $4
+	JLT     ragged47
+	VMOVUPD (R8), Y0
+	VADDPD  (R9), Y0, Y0
+	VADDPD  (R10), Y0, Y0
+	VMULPD  Y6, Y0, Y0
+	VMOVUPD (R8)(R12*1), Y1
+	VADDPD  (R9)(R12*1), Y1, Y1
+	VADDPD  (R10)(R12*1), Y1, Y1
+	VMULPD  Y6, Y1, Y1
+	VMOVUPD (R8)(R12*2), Y2
+	VADDPD  (R9)(R12*2), Y2, Y2
+	VADDPD  (R10)(R12*2), Y2, Y2
+	VMULPD  Y6, Y2, Y2
+	VMOVUPD Y0, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y0, Y4
+	VADDPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMULPD  Y6, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	VMOVUPD Y0, Y4
+	VSUBPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMULPD  Y6, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*2)
+	VMOVUPD Y2, Y4
+	VMOVUPD Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector50
+	JMP     done48
+
+ragged47:
+	VMASKMOVPD (R8), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R9), Y15, Y5
+	VADDPD     Y5, Y0, Y0
+	VMASKMOVPD (R10), Y15, Y5
+	VADDPD     Y5, Y0, Y0
+	VMULPD     Y6, Y0, Y0
+	VMASKMOVPD (R8)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R9)(R12*1), Y15, Y5
+	VADDPD     Y5, Y1, Y1
+	VMASKMOVPD (R10)(R12*1), Y15, Y5
+	VADDPD     Y5, Y1, Y1
+	VMULPD     Y6, Y1, Y1
+	VMASKMOVPD (R8)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMASKMOVPD (R9)(R12*2), Y15, Y5
+	VADDPD     Y5, Y2, Y2
+	VMASKMOVPD (R10)(R12*2), Y15, Y5
+	VADDPD     Y5, Y2, Y2
+	VMULPD     Y6, Y2, Y2
+	VMOVUPD    Y0, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y0, Y4
+	VADDPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMULPD     Y6, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+	VMOVUPD    Y0, Y4
+	VSUBPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMULPD     Y6, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*2)
+	VMOVUPD    Y2, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R15*1)
+
+done48:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row46
+
+skip45:
+	CMPQ Transform_Line+0(DI), $2
+	JNE  skip51
+
+row52:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed55
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed55:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector56:
+	CMPQ    CX, $4
+	JLT     ragged53
+	VMOVUPD (R8), Y0
+	VSUBPD  (R9), Y0, Y0
+	VADDPD  (R10), Y0, Y0
+	VMULPD  Y6, Y0, Y0
+	VMOVUPD (R8)(R12*1), Y1
+	VSUBPD  (R9)(R12*1), Y1, Y1
+	VADDPD  (R10)(R12*1), Y1, Y1
+	VMULPD  Y6, Y1, Y1
+	VMOVUPD (R8)(R12*2), Y2
+	VSUBPD  (R9)(R12*2), Y2, Y2
+	VADDPD  (R10)(R12*2), Y2, Y2
+	VMULPD  Y6, Y2, Y2
+	VMOVUPD Y0, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y0, Y4
+	VADDPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMULPD  Y6, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	VMOVUPD Y0, Y4
+	VSUBPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMULPD  Y6, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*2)
+	VMOVUPD Y2, Y4
+	VMOVUPD Y4, (DX)(R15*1)
+	ADDQ    $32, R8
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector56
+	JMP     done54
+
+ragged53:
+	VMASKMOVPD (R8), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R9), Y15, Y5
+	VSUBPD     Y5, Y0, Y0
+	VMASKMOVPD (R10), Y15, Y5
+	VADDPD     Y5, Y0, Y0
+	VMULPD     Y6, Y0, Y0
+	VMASKMOVPD (R8)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R9)(R12*1), Y15, Y5
+	VSUBPD     Y5, Y1, Y1
+	VMASKMOVPD (R10)(R12*1), Y15, Y5
+	VADDPD     Y5, Y1, Y1
+	VMULPD     Y6, Y1, Y1
+	VMASKMOVPD (R8)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMASKMOVPD (R9)(R12*2), Y15, Y5
+	VSUBPD     Y5, Y2, Y2
+	VMASKMOVPD (R10)(R12*2), Y15, Y5
+	VADDPD     Y5, Y2, Y2
+	VMULPD     Y6, Y2, Y2
+	VMOVUPD    Y0, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y0, Y4
+	VADDPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMULPD     Y6, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+	VMOVUPD    Y0, Y4
+	VSUBPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMULPD     Y6, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*2)
+	VMOVUPD    Y2, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R15*1)
+
+done54:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row52
+
+skip51:
+	CMPQ Transform_Line+0(DI), $3
+	JNE  skip57
+
+row58:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed61
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed61:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector62:
+	CMPQ    CX, $4
+	JLT     ragged59
+	VMOVUPD (R10), Y0
+	VMOVUPD (R10)(R12*1), Y1
+	VMOVUPD (R10)(R12*2), Y2
+	VMOVUPD Y0, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y0, Y4
+	VADDPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMULPD  Y6, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	VMOVUPD Y0, Y4
+	VSUBPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMULPD  Y6, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*2)
+	VMOVUPD Y2, Y4
+	VMOVUPD Y4, (DX)(R15*1)
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector62
+	JMP     done60
+
+ragged59:
+	VMASKMOVPD (R10), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R10)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R10)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMOVUPD    Y0, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y0, Y4
+	VADDPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMULPD     Y6, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+	VMOVUPD    Y0, Y4
+	VSUBPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMULPD     Y6, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*2)
+	VMOVUPD    Y2, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R15*1)
+
+done60:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row58
+
+skip57:
+skip32:
+	CMPQ Transform_Stage+0(DI), $const_Outputs
+	JNE  skip63
+	CMPQ Transform_Line+0(DI), $const_Flat
+	JNE  skip64
+
+row65:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed68
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed68:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector69:
+	CMPQ    CX, $4
+	JLT     ragged66
+	VMOVUPD (R8), Y0
+	VMOVUPD (R8)(R12*1), Y1
+	VMOVUPD (R8)(R12*2), Y2
+	VMOVUPD (R8)(R13*1), Y3
+	VMOVUPD Y0, Y4
+	VADDPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y1, Y4
+	VSUBPD  Y2, Y4, Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	ADDQ    $32, R8
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector69
+	JMP     done67
+
+ragged66:
+	VMASKMOVPD (R8), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R8)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R8)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMASKMOVPD (R8)(R13*1), Y15, Y5
+	VMOVUPD    Y5, Y3
+	VMOVUPD    Y0, Y4
+	VADDPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y1, Y4
+	VSUBPD     Y2, Y4, Y4
+	VSUBPD     Y3, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+
+done67:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row65
+
+skip64:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip70
+
+row71:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed74
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed74:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector75:
+	CMPQ    CX, $4
+	JLT     ragged72
+	VMOVUPD (R8), Y0
+	VADDPD  (R9), Y0, Y0
+	VADDPD  (R10), Y0, Y0
+	VMOVUPD (R8)(R12*1), Y1
+	VADDPD  (R9)(R12*1), Y1, Y1
+	VADDPD  (R10)(R12*1), Y1, Y1
+	VMOVUPD (R8)(R12*2), Y2
+	VADDPD  (R9)(R12*2), Y2, Y2
+	VADDPD  (R10)(R12*2), Y2, Y2
+	VMOVUPD (R8)(R13*1), Y3
+	VADDPD  (R9)(R13*1), Y3, Y3
+	VADDPD  (R10)(R13*1), Y3, Y3
+	VMOVUPD Y0, Y4
+	VADDPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y1, Y4
+	VSUBPD  Y2, Y4, Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	ADDQ    $32, R8
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector75
+	JMP     done73
+
+ragged72:
+	VMASKMOVPD (R8), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R9), Y15, Y5
+	VADDPD     Y5, Y0, Y0
+	VMASKMOVPD (R10), Y15, Y5
+	VADDPD     Y5, Y0, Y0
+	VMASKMOVPD (R8)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R9)(R12*1), Y15, Y5
+	VADDPD     Y5, Y1, Y1
+	VMASKMOVPD (R10)(R12*1), Y15, Y5
+	VADDPD     Y5, Y1, Y1
+	VMASKMOVPD (R8)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMASKMOVPD (R9)(R12*2), Y15, Y5
+	VADDPD     Y5, Y2, Y2
+	VMASKMOVPD (R10)(R12*2), Y15, Y5
+	VADDPD     Y5, Y2, Y2
+	VMASKMOVPD (R8)(R13*1), Y15, Y5
+	VMOVUPD    Y5, Y3
+	VMASKMOVPD (R9)(R13*1), Y15, Y5
+	VADDPD     Y5, Y3, Y3
+	VMASKMOVPD (R10)(R13*1), Y15, Y5
+	VADDPD     Y5, Y3, Y3
+	VMOVUPD    Y0, Y4
+	VADDPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y1, Y4
+	VSUBPD     Y2, Y4, Y4
+	VSUBPD     Y3, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+
+done73:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row71
+
+skip70:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip76
+
+row77:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed80
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed80:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector81:
+	CMPQ    CX, $4
+	JLT     ragged78
+	VMOVUPD (R9), Y0
+	VSUBPD  (R10), Y0, Y0
+	VSUBPD  (R11), Y0, Y0
+	VMOVUPD (R9)(R12*1), Y1
+	VSUBPD  (R10)(R12*1), Y1, Y1
+	VSUBPD  (R11)(R12*1), Y1, Y1
+	VMOVUPD (R9)(R12*2), Y2
+	VSUBPD  (R10)(R12*2), Y2, Y2
+	VSUBPD  (R11)(R12*2), Y2, Y2
+	VMOVUPD (R9)(R13*1), Y3
+	VSUBPD  (R10)(R13*1), Y3, Y3
+	VSUBPD  (R11)(R13*1), Y3, Y3
+	VMOVUPD Y0, Y4
+	VADDPD  Y1, Y4, Y4
+	VADDPD  Y2, Y4, Y4
+	VMOVUPD Y4, (DX)
+	VMOVUPD Y1, Y4
+	VSUBPD  Y2, Y4, Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD Y4, (DX)(R14*1)
+	ADDQ    $32, R9
+	ADDQ    $32, R10
+	ADDQ    $32, R11
+	ADDQ    $32, DX
+	SUBQ    $4, CX
+	JNE     vector81
+	JMP     done79
+
+ragged78:
+	VMASKMOVPD (R9), Y15, Y5
+	VMOVUPD    Y5, Y0
+	VMASKMOVPD (R10), Y15, Y5
+	VSUBPD     Y5, Y0, Y0
+	VMASKMOVPD (R11), Y15, Y5
+	VSUBPD     Y5, Y0, Y0
+	VMASKMOVPD (R9)(R12*1), Y15, Y5
+	VMOVUPD    Y5, Y1
+	VMASKMOVPD (R10)(R12*1), Y15, Y5
+	VSUBPD     Y5, Y1, Y1
+	VMASKMOVPD (R11)(R12*1), Y15, Y5
+	VSUBPD     Y5, Y1, Y1
+	VMASKMOVPD (R9)(R12*2), Y15, Y5
+	VMOVUPD    Y5, Y2
+	VMASKMOVPD (R10)(R12*2), Y15, Y5
+	VSUBPD     Y5, Y2, Y2
+	VMASKMOVPD (R11)(R12*2), Y15, Y5
+	VSUBPD     Y5, Y2, Y2
+	VMASKMOVPD (R9)(R13*1), Y15, Y5
+	VMOVUPD    Y5, Y3
+	VMASKMOVPD (R10)(R13*1), Y15, Y5
+	VSUBPD     Y5, Y3, Y3
+	VMASKMOVPD (R11)(R13*1), Y15, Y5
+	VSUBPD     Y5, Y3, Y3
+	VMOVUPD    Y0, Y4
+	VADDPD     Y1, Y4, Y4
+	VADDPD     Y2, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)
+	VMOVUPD    Y1, Y4
+	VSUBPD     Y2, Y4, Y4
+	VSUBPD     Y3, Y4, Y4
+	VMASKMOVPD Y4, Y15, (DX)(R14*1)
+
+done79:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row77
+
+skip76:
+skip63:
 	VZEROUPPER
 	RET
 

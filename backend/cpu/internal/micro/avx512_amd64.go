@@ -12,6 +12,9 @@ func dotFloat32AVX512(args *Dots)
 func lineFloat32AVX512(args *Line)
 
 //go:noescape
+func transformFloat32AVX512(args *Transform)
+
+//go:noescape
 func argmaxFloat32AVX512(args *Window)
 
 //go:noescape
@@ -28,6 +31,9 @@ func dotFloat64AVX512(args *Dots)
 
 //go:noescape
 func lineFloat64AVX512(args *Line)
+
+//go:noescape
+func transformFloat64AVX512(args *Transform)
 
 //go:noescape
 func argmaxFloat64AVX512(args *Window)

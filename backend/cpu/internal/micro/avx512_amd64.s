@@ -20783,6 +20783,1146 @@ skip51:
 	VZEROUPPER
 	RET
 
+// func transformFloat32AVX512(args *Transform)
+TEXT ·transformFloat32AVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), DI
+	MOVQ         Transform_Across+0(DI), R12
+	LEAQ         (R12)(R12*2), R13
+	MOVQ         Transform_ToNext+0(DI), R14
+	LEAQ         (R14)(R14*2), R15
+	MOVQ         Transform_Cols+0(DI), AX
+	ANDQ         $15, AX
+	MOVQ         $-1, BX
+	BZHIQ        AX, BX, BX
+	KMOVW        BX, K1
+	MOVQ         $0x000000003f000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Z6
+	XORQ         SI, SI
+	CMPQ         Transform_Stage+0(DI), $const_Inputs
+	JNE          skip1
+	CMPQ         Transform_Line+0(DI), $const_Flat
+	JNE          skip2
+
+row3:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed6
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed6:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector7:
+	CMPQ    CX, $16
+	JLT     ragged4
+	VMOVUPS (R8), Z0
+	VMOVUPS (R8)(R12*1), Z1
+	VMOVUPS (R8)(R12*2), Z2
+	VMOVUPS (R8)(R13*1), Z3
+	VMOVUPS Z0, Z4
+	VSUBPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z1, Z4
+	VADDPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	VMOVUPS Z2, Z4
+	VSUBPS  Z1, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*2)
+	VMOVUPS Z1, Z4
+	VSUBPS  Z3, Z4, Z4
+	VMOVUPS Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector7
+	JMP     done5
+
+ragged4:
+	VMOVUPS.Z (R8), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R8)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R8)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS.Z (R8)(R13*1), K1, Z5
+	VMOVUPS   Z5, Z3
+	VMOVUPS   Z0, Z4
+	VSUBPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z1, Z4
+	VADDPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+	VMOVUPS   Z2, Z4
+	VSUBPS    Z1, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*2)
+	VMOVUPS   Z1, Z4
+	VSUBPS    Z3, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R15*1)
+
+done5:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row3
+
+skip2:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip8
+
+row9:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed12
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed12:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector13:
+	CMPQ    CX, $16
+	JLT     ragged10
+	VMOVUPS (R8), Z0
+	VSUBPS  (R10), Z0, Z0
+	VMOVUPS (R8)(R12*1), Z1
+	VSUBPS  (R10)(R12*1), Z1, Z1
+	VMOVUPS (R8)(R12*2), Z2
+	VSUBPS  (R10)(R12*2), Z2, Z2
+	VMOVUPS (R8)(R13*1), Z3
+	VSUBPS  (R10)(R13*1), Z3, Z3
+	VMOVUPS Z0, Z4
+	VSUBPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z1, Z4
+	VADDPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	VMOVUPS Z2, Z4
+	VSUBPS  Z1, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*2)
+	VMOVUPS Z1, Z4
+	VSUBPS  Z3, Z4, Z4
+	VMOVUPS Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector13
+	JMP     done11
+
+ragged10:
+	VMOVUPS.Z (R8), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R10), K1, Z5
+	VSUBPS    Z5, Z0, Z0
+	VMOVUPS.Z (R8)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R10)(R12*1), K1, Z5
+	VSUBPS    Z5, Z1, Z1
+	VMOVUPS.Z (R8)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS.Z (R10)(R12*2), K1, Z5
+	VSUBPS    Z5, Z2, Z2
+	VMOVUPS.Z (R8)(R13*1), K1, Z5
+	VMOVUPS   Z5, Z3
+	VMOVUPS.Z (R10)(R13*1), K1, Z5
+	VSUBPS    Z5, Z3, Z3
+	VMOVUPS   Z0, Z4
+	VSUBPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z1, Z4
+	VADDPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+	VMOVUPS   Z2, Z4
+	VSUBPS    Z1, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*2)
+	VMOVUPS   Z1, Z4
+	VSUBPS    Z3, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R15*1)
+
+done11:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row9
+
+skip8:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip14
+
+row15:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed18
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed18:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector19:
+	CMPQ    CX, $16
+	JLT     ragged16
+	VMOVUPS (R9), Z0
+	VADDPS  (R10), Z0, Z0
+	VMOVUPS (R9)(R12*1), Z1
+	VADDPS  (R10)(R12*1), Z1, Z1
+	VMOVUPS (R9)(R12*2), Z2
+	VADDPS  (R10)(R12*2), Z2, Z2
+	VMOVUPS (R9)(R13*1), Z3
+	VADDPS  (R10)(R13*1), Z3, Z3
+	VMOVUPS Z0, Z4
+	VSUBPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z1, Z4
+	VADDPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	VMOVUPS Z2, Z4
+	VSUBPS  Z1, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*2)
+	VMOVUPS Z1, Z4
+	VSUBPS  Z3, Z4, Z4
+	VMOVUPS Z4, (DX)(R15*1)
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector19
+	JMP     done17
+
+ragged16:
+	VMOVUPS.Z (R9), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R10), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VMOVUPS.Z (R9)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R10)(R12*1), K1, Z5
+	VADDPS    Z5, Z1, Z1
+	VMOVUPS.Z (R9)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS.Z (R10)(R12*2), K1, Z5
+	VADDPS    Z5, Z2, Z2
+	VMOVUPS.Z (R9)(R13*1), K1, Z5
+	VMOVUPS   Z5, Z3
+	VMOVUPS.Z (R10)(R13*1), K1, Z5
+	VADDPS    Z5, Z3, Z3
+	VMOVUPS   Z0, Z4
+	VSUBPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z1, Z4
+	VADDPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+	VMOVUPS   Z2, Z4
+	VSUBPS    Z1, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*2)
+	VMOVUPS   Z1, Z4
+	VSUBPS    Z3, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R15*1)
+
+done17:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row15
+
+skip14:
+	CMPQ Transform_Line+0(DI), $2
+	JNE  skip20
+
+row21:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed24
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed24:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector25:
+	CMPQ    CX, $16
+	JLT     ragged22
+	VMOVUPS (R10), Z0
+	VSUBPS  (R9), Z0, Z0
+	VMOVUPS (R10)(R12*1), Z1
+	VSUBPS  (R9)(R12*1), Z1, Z1
+	VMOVUPS (R10)(R12*2), Z2
+	VSUBPS  (R9)(R12*2), Z2, Z2
+	VMOVUPS (R10)(R13*1), Z3
+	VSUBPS  (R9)(R13*1), Z3, Z3
+	VMOVUPS Z0, Z4
+	VSUBPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z1, Z4
+	VADDPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	VMOVUPS Z2, Z4
+	VSUBPS  Z1, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*2)
+	VMOVUPS Z1, Z4
+	VSUBPS  Z3, Z4, Z4
+	VMOVUPS Z4, (DX)(R15*1)
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector25
+	JMP     done23
+
+ragged22:
+	VMOVUPS.Z (R10), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R9), K1, Z5
+	VSUBPS    Z5, Z0, Z0
+	VMOVUPS.Z (R10)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R9)(R12*1), K1, Z5
+	VSUBPS    Z5, Z1, Z1
+	VMOVUPS.Z (R10)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS.Z (R9)(R12*2), K1, Z5
+	VSUBPS    Z5, Z2, Z2
+	VMOVUPS.Z (R10)(R13*1), K1, Z5
+	VMOVUPS   Z5, Z3
+	VMOVUPS.Z (R9)(R13*1), K1, Z5
+	VSUBPS    Z5, Z3, Z3
+	VMOVUPS   Z0, Z4
+	VSUBPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z1, Z4
+	VADDPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+	VMOVUPS   Z2, Z4
+	VSUBPS    Z1, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*2)
+	VMOVUPS   Z1, Z4
+	VSUBPS    Z3, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R15*1)
+
+done23:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row21
+
+skip20:
+	CMPQ Transform_Line+0(DI), $3
+	JNE  skip26
+
+row27:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed30
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed30:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector31:
+	CMPQ    CX, $16
+	JLT     ragged28
+	VMOVUPS (R9), Z0
+	VSUBPS  (R11), Z0, Z0
+	VMOVUPS (R9)(R12*1), Z1
+	VSUBPS  (R11)(R12*1), Z1, Z1
+	VMOVUPS (R9)(R12*2), Z2
+	VSUBPS  (R11)(R12*2), Z2, Z2
+	VMOVUPS (R9)(R13*1), Z3
+	VSUBPS  (R11)(R13*1), Z3, Z3
+	VMOVUPS Z0, Z4
+	VSUBPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z1, Z4
+	VADDPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	VMOVUPS Z2, Z4
+	VSUBPS  Z1, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*2)
+	VMOVUPS Z1, Z4
+	VSUBPS  Z3, Z4, Z4
+	VMOVUPS Z4, (DX)(R15*1)
+	ADDQ    $64, R9
+	ADDQ    $64, R11
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector31
+	JMP     done29
+
+ragged28:
+	VMOVUPS.Z (R9), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R11), K1, Z5
+	VSUBPS    Z5, Z0, Z0
+	VMOVUPS.Z (R9)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R11)(R12*1), K1, Z5
+	VSUBPS    Z5, Z1, Z1
+	VMOVUPS.Z (R9)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS.Z (R11)(R12*2), K1, Z5
+	VSUBPS    Z5, Z2, Z2
+	VMOVUPS.Z (R9)(R13*1), K1, Z5
+	VMOVUPS   Z5, Z3
+	VMOVUPS.Z (R11)(R13*1), K1, Z5
+	VSUBPS    Z5, Z3, Z3
+	VMOVUPS   Z0, Z4
+	VSUBPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z1, Z4
+	VADDPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+	VMOVUPS   Z2, Z4
+	VSUBPS    Z1, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*2)
+	VMOVUPS   Z1, Z4
+	VSUBPS    Z3, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R15*1)
+
+done29:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row27
+
+skip26:
+skip1:
+	CMPQ Transform_Stage+0(DI), $const_Weights
+	JNE  skip32
+	CMPQ Transform_Line+0(DI), $const_Flat
+	JNE  skip33
+
+row34:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed37
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed37:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector38:
+	CMPQ    CX, $16
+	JLT     ragged35
+	VMOVUPS (R8), Z0
+	VMOVUPS (R8)(R12*1), Z1
+	VMOVUPS (R8)(R12*2), Z2
+	VMOVUPS Z0, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z0, Z4
+	VADDPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMULPS  Z6, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	VMOVUPS Z0, Z4
+	VSUBPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMULPS  Z6, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*2)
+	VMOVUPS Z2, Z4
+	VMOVUPS Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector38
+	JMP     done36
+
+ragged35:
+	VMOVUPS.Z (R8), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R8)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R8)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS   Z0, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z0, Z4
+	VADDPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMULPS    Z6, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+	VMOVUPS   Z0, Z4
+	VSUBPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMULPS    Z6, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*2)
+	VMOVUPS   Z2, Z4
+	VMOVUPS   Z4, K1, (DX)(R15*1)
+
+done36:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row34
+
+skip33:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip39
+
+row40:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed43
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed43:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector44:
+	CMPQ    CX, $16
+	JLT     ragged41
+	VMOVUPS (R8), Z0
+	VMOVUPS (R8)(R12*1), Z1
+	VMOVUPS (R8)(R12*2), Z2
+	VMOVUPS Z0, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z0, Z4
+	VADDPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMULPS  Z6, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	VMOVUPS Z0, Z4
+	VSUBPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMULPS  Z6, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*2)
+	VMOVUPS Z2, Z4
+	VMOVUPS Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector44
+	JMP     done42
+
+ragged41:
+	VMOVUPS.Z (R8), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R8)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R8)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS   Z0, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z0, Z4
+	VADDPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMULPS    Z6, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+	VMOVUPS   Z0, Z4
+	VSUBPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMULPS    Z6, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*2)
+	VMOVUPS   Z2, Z4
+	VMOVUPS   Z4, K1, (DX)(R15*1)
+
+done42:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row40
+
+skip39:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip45
+
+row46:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed49
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed49:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector50:
+	CMPQ    CX, $16
+	JLT     ragged47
+	VMOVUPS (R8), Z0
+	VADDPS  (R9), Z0, Z0
+	VADDPS  (R10), Z0, Z0
+	VMULPS  Z6, Z0, Z0
+	VMOVUPS (R8)(R12*1), Z1
+	VADDPS  (R9)(R12*1), Z1, Z1
+	VADDPS  (R10)(R12*1), Z1, Z1
+	VMULPS  Z6, Z1, Z1
+	VMOVUPS (R8)(R12*2), Z2
+	VADDPS  (R9)(R12*2), Z2, Z2
+	VADDPS  (R10)(R12*2), Z2, Z2
+	VMULPS  Z6, Z2, Z2
+	VMOVUPS Z0, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z0, Z4
+	VADDPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMULPS  Z6, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	VMOVUPS Z0, Z4
+	VSUBPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMULPS  Z6, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*2)
+	VMOVUPS Z2, Z4
+	VMOVUPS Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector50
+	JMP     done48
+
+ragged47:
+	VMOVUPS.Z (R8), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R9), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VMOVUPS.Z (R10), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VMULPS    Z6, Z0, Z0
+	VMOVUPS.Z (R8)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R9)(R12*1), K1, Z5
+	VADDPS    Z5, Z1, Z1
+	VMOVUPS.Z (R10)(R12*1), K1, Z5
+	VADDPS    Z5, Z1, Z1
+	VMULPS    Z6, Z1, Z1
+	VMOVUPS.Z (R8)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS.Z (R9)(R12*2), K1, Z5
+	VADDPS    Z5, Z2, Z2
+	VMOVUPS.Z (R10)(R12*2), K1, Z5
+	VADDPS    Z5, Z2, Z2
+	VMULPS    Z6, Z2, Z2
+	VMOVUPS   Z0, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z0, Z4
+	VADDPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMULPS    Z6, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+	VMOVUPS   Z0, Z4
+	VSUBPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMULPS    Z6, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*2)
+	VMOVUPS   Z2, Z4
+	VMOVUPS   Z4, K1, (DX)(R15*1)
+
+done48:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row46
+
+skip45:
+	CMPQ Transform_Line+0(DI), $2
+	JNE  skip51
+
+row52:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed55
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed55:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector56:
+	CMPQ    CX, $16
+	JLT     ragged53
+	VMOVUPS (R8), Z0
+	VSUBPS  (R9), Z0, Z0
+	VADDPS  (R10), Z0, Z0
+	VMULPS  Z6, Z0, Z0
+	VMOVUPS (R8)(R12*1), Z1
+	VSUBPS  (R9)(R12*1), Z1, Z1
+	VADDPS  (R10)(R12*1), Z1, Z1
+	VMULPS  Z6, Z1, Z1
+	VMOVUPS (R8)(R12*2), Z2
+	VSUBPS  (R9)(R12*2), Z2, Z2
+	VADDPS  (R10)(R12*2), Z2, Z2
+	VMULPS  Z6, Z2, Z2
+	VMOVUPS Z0, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z0, Z4
+	VADDPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMULPS  Z6, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	VMOVUPS Z0, Z4
+	VSUBPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMULPS  Z6, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*2)
+	VMOVUPS Z2, Z4
+	VMOVUPS Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector56
+	JMP     done54
+
+ragged53:
+	VMOVUPS.Z (R8), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R9), K1, Z5
+	VSUBPS    Z5, Z0, Z0
+	VMOVUPS.Z (R10), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VMULPS    Z6, Z0, Z0
+	VMOVUPS.Z (R8)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R9)(R12*1), K1, Z5
+	VSUBPS    Z5, Z1, Z1
+	VMOVUPS.Z (R10)(R12*1), K1, Z5
+	VADDPS    Z5, Z1, Z1
+	VMULPS    Z6, Z1, Z1
+	VMOVUPS.Z (R8)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS.Z (R9)(R12*2), K1, Z5
+	VSUBPS    Z5, Z2, Z2
+	VMOVUPS.Z (R10)(R12*2), K1, Z5
+	VADDPS    Z5, Z2, Z2
+	VMULPS    Z6, Z2, Z2
+	VMOVUPS   Z0, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z0, Z4
+	VADDPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMULPS    Z6, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+	VMOVUPS   Z0, Z4
+	VSUBPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMULPS    Z6, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*2)
+	VMOVUPS   Z2, Z4
+	VMOVUPS   Z4, K1, (DX)(R15*1)
+
+done54:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row52
+
+skip51:
+	CMPQ Transform_Line+0(DI), $3
+	JNE  skip57
+
+row58:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed61
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed61:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector62:
+	CMPQ    CX, $16
+	JLT     ragged59
+	VMOVUPS (R10), Z0
+	VMOVUPS (R10)(R12*1), Z1
+	VMOVUPS (R10)(R12*2), Z2
+	VMOVUPS Z0, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z0, Z4
+	VADDPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMULPS  Z6, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	VMOVUPS Z0, Z4
+	VSUBPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMULPS  Z6, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*2)
+	VMOVUPS Z2, Z4
+	VMOVUPS Z4, (DX)(R15*1)
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector62
+	JMP     done60
+
+ragged59:
+	VMOVUPS.Z (R10), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R10)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R10)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS   Z0, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z0, Z4
+	VADDPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMULPS    Z6, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+	VMOVUPS   Z0, Z4
+	VSUBPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMULPS    Z6, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*2)
+	VMOVUPS   Z2, Z4
+	VMOVUPS   Z4, K1, (DX)(R15*1)
+
+done60:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row58
+
+skip57:
+skip32:
+	CMPQ Transform_Stage+0(DI), $const_Outputs
+	JNE  skip63
+	CMPQ Transform_Line+0(DI), $const_Flat
+	JNE  skip64
+
+row65:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed68
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed68:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector69:
+	CMPQ    CX, $16
+	JLT     ragged66
+	VMOVUPS (R8), Z0
+	VMOVUPS (R8)(R12*1), Z1
+	VMOVUPS (R8)(R12*2), Z2
+	VMOVUPS (R8)(R13*1), Z3
+	VMOVUPS Z0, Z4
+	VADDPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z1, Z4
+	VSUBPS  Z2, Z4, Z4
+	VSUBPS  Z3, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	ADDQ    $64, R8
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector69
+	JMP     done67
+
+ragged66:
+	VMOVUPS.Z (R8), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R8)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R8)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS.Z (R8)(R13*1), K1, Z5
+	VMOVUPS   Z5, Z3
+	VMOVUPS   Z0, Z4
+	VADDPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z1, Z4
+	VSUBPS    Z2, Z4, Z4
+	VSUBPS    Z3, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+
+done67:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row65
+
+skip64:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip70
+
+row71:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed74
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed74:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector75:
+	CMPQ    CX, $16
+	JLT     ragged72
+	VMOVUPS (R8), Z0
+	VADDPS  (R9), Z0, Z0
+	VADDPS  (R10), Z0, Z0
+	VMOVUPS (R8)(R12*1), Z1
+	VADDPS  (R9)(R12*1), Z1, Z1
+	VADDPS  (R10)(R12*1), Z1, Z1
+	VMOVUPS (R8)(R12*2), Z2
+	VADDPS  (R9)(R12*2), Z2, Z2
+	VADDPS  (R10)(R12*2), Z2, Z2
+	VMOVUPS (R8)(R13*1), Z3
+	VADDPS  (R9)(R13*1), Z3, Z3
+	VADDPS  (R10)(R13*1), Z3, Z3
+	VMOVUPS Z0, Z4
+	VADDPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z1, Z4
+	VSUBPS  Z2, Z4, Z4
+	VSUBPS  Z3, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	ADDQ    $64, R8
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector75
+	JMP     done73
+
+ragged72:
+	VMOVUPS.Z (R8), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R9), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VMOVUPS.Z (R10), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VMOVUPS.Z (R8)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R9)(R12*1), K1, Z5
+	VADDPS    Z5, Z1, Z1
+	VMOVUPS.Z (R10)(R12*1), K1, Z5
+	VADDPS    Z5, Z1, Z1
+	VMOVUPS.Z (R8)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS.Z (R9)(R12*2), K1, Z5
+	VADDPS    Z5, Z2, Z2
+	VMOVUPS.Z (R10)(R12*2), K1, Z5
+	VADDPS    Z5, Z2, Z2
+	VMOVUPS.Z (R8)(R13*1), K1, Z5
+	VMOVUPS   Z5, Z3
+	VMOVUPS.Z (R9)(R13*1), K1, Z5
+	VADDPS    Z5, Z3, Z3
+	VMOVUPS.Z (R10)(R13*1), K1, Z5
+	VADDPS    Z5, Z3, Z3
+	VMOVUPS   Z0, Z4
+	VADDPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z1, Z4
+	VSUBPS    Z2, Z4, Z4
+	VSUBPS    Z3, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+
+done73:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row71
+
+skip70:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip76
+
+row77:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed80
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed80:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector81:
+	CMPQ    CX, $16
+	JLT     ragged78
+	VMOVUPS (R9), Z0
+	VSUBPS  (R10), Z0, Z0
+	VSUBPS  (R11), Z0, Z0
+	VMOVUPS (R9)(R12*1), Z1
+	VSUBPS  (R10)(R12*1), Z1, Z1
+	VSUBPS  (R11)(R12*1), Z1, Z1
+	VMOVUPS (R9)(R12*2), Z2
+	VSUBPS  (R10)(R12*2), Z2, Z2
+	VSUBPS  (R11)(R12*2), Z2, Z2
+	VMOVUPS (R9)(R13*1), Z3
+	VSUBPS  (R10)(R13*1), Z3, Z3
+	VSUBPS  (R11)(R13*1), Z3, Z3
+	VMOVUPS Z0, Z4
+	VADDPS  Z1, Z4, Z4
+	VADDPS  Z2, Z4, Z4
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z1, Z4
+	VSUBPS  Z2, Z4, Z4
+	VSUBPS  Z3, Z4, Z4
+	VMOVUPS Z4, (DX)(R14*1)
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, R11
+	ADDQ    $64, DX
+	SUBQ    $16, CX
+	JNE     vector81
+	JMP     done79
+
+ragged78:
+	VMOVUPS.Z (R9), K1, Z5
+	VMOVUPS   Z5, Z0
+	VMOVUPS.Z (R10), K1, Z5
+	VSUBPS    Z5, Z0, Z0
+	VMOVUPS.Z (R11), K1, Z5
+	VSUBPS    Z5, Z0, Z0
+	VMOVUPS.Z (R9)(R12*1), K1, Z5
+	VMOVUPS   Z5, Z1
+	VMOVUPS.Z (R10)(R12*1), K1, Z5
+	VSUBPS    Z5, Z1, Z1
+	VMOVUPS.Z (R11)(R12*1), K1, Z5
+	VSUBPS    Z5, Z1, Z1
+	VMOVUPS.Z (R9)(R12*2), K1, Z5
+	VMOVUPS   Z5, Z2
+	VMOVUPS.Z (R10)(R12*2), K1, Z5
+	VSUBPS    Z5, Z2, Z2
+	VMOVUPS.Z (R11)(R12*2), K1, Z5
+	VSUBPS    Z5, Z2, Z2
+	VMOVUPS.Z (R9)(R13*1), K1, Z5
+	VMOVUPS   Z5, Z3
+	VMOVUPS.Z (R10)(R13*1), K1, Z5
+	VSUBPS    Z5, Z3, Z3
+	VMOVUPS.Z (R11)(R13*1), K1, Z5
+	VSUBPS    Z5, Z3, Z3
+	VMOVUPS   Z0, Z4
+	VADDPS    Z1, Z4, Z4
+	VADDPS    Z2, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)
+	VMOVUPS   Z1, Z4
+	VSUBPS    Z2, Z4, Z4
+	VSUBPS    Z3, Z4, Z4
+	VMOVUPS   Z4, K1, (DX)(R14*1)
+
+done79:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row77
+
+skip76:
+skip63:
+	VZEROUPPER
+	RET
+
 // func argmaxFloat32AVX512(args *Window)
 TEXT ·argmaxFloat32AVX512(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
@@ -35528,6 +36668,1146 @@ stored73:
 done66:
 skip64:
 skip51:
+	VZEROUPPER
+	RET
+
+// func transformFloat64AVX512(args *Transform)
+TEXT ·transformFloat64AVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), DI
+	MOVQ         Transform_Across+0(DI), R12
+	LEAQ         (R12)(R12*2), R13
+	MOVQ         Transform_ToNext+0(DI), R14
+	LEAQ         (R14)(R14*2), R15
+	MOVQ         Transform_Cols+0(DI), AX
+	ANDQ         $7, AX
+	MOVQ         $-1, BX
+	BZHIQ        AX, BX, BX
+	KMOVW        BX, K1
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z6
+	XORQ         SI, SI
+	CMPQ         Transform_Stage+0(DI), $const_Inputs
+	JNE          skip1
+	CMPQ         Transform_Line+0(DI), $const_Flat
+	JNE          skip2
+
+row3:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed6
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed6:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector7:
+	CMPQ    CX, $8
+	JLT     ragged4
+	VMOVUPD (R8), Z0
+	VMOVUPD (R8)(R12*1), Z1
+	VMOVUPD (R8)(R12*2), Z2
+	VMOVUPD (R8)(R13*1), Z3
+	VMOVUPD Z0, Z4
+	VSUBPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z1, Z4
+	VADDPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	VMOVUPD Z2, Z4
+	VSUBPD  Z1, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*2)
+	VMOVUPD Z1, Z4
+	VSUBPD  Z3, Z4, Z4
+	VMOVUPD Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector7
+	JMP     done5
+
+ragged4:
+	VMOVUPD.Z (R8), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R8)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R8)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD.Z (R8)(R13*1), K1, Z5
+	VMOVUPD   Z5, Z3
+	VMOVUPD   Z0, Z4
+	VSUBPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z1, Z4
+	VADDPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+	VMOVUPD   Z2, Z4
+	VSUBPD    Z1, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*2)
+	VMOVUPD   Z1, Z4
+	VSUBPD    Z3, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R15*1)
+
+done5:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row3
+
+skip2:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip8
+
+row9:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed12
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed12:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector13:
+	CMPQ    CX, $8
+	JLT     ragged10
+	VMOVUPD (R8), Z0
+	VSUBPD  (R10), Z0, Z0
+	VMOVUPD (R8)(R12*1), Z1
+	VSUBPD  (R10)(R12*1), Z1, Z1
+	VMOVUPD (R8)(R12*2), Z2
+	VSUBPD  (R10)(R12*2), Z2, Z2
+	VMOVUPD (R8)(R13*1), Z3
+	VSUBPD  (R10)(R13*1), Z3, Z3
+	VMOVUPD Z0, Z4
+	VSUBPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z1, Z4
+	VADDPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	VMOVUPD Z2, Z4
+	VSUBPD  Z1, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*2)
+	VMOVUPD Z1, Z4
+	VSUBPD  Z3, Z4, Z4
+	VMOVUPD Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector13
+	JMP     done11
+
+ragged10:
+	VMOVUPD.Z (R8), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R10), K1, Z5
+	VSUBPD    Z5, Z0, Z0
+	VMOVUPD.Z (R8)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R10)(R12*1), K1, Z5
+	VSUBPD    Z5, Z1, Z1
+	VMOVUPD.Z (R8)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD.Z (R10)(R12*2), K1, Z5
+	VSUBPD    Z5, Z2, Z2
+	VMOVUPD.Z (R8)(R13*1), K1, Z5
+	VMOVUPD   Z5, Z3
+	VMOVUPD.Z (R10)(R13*1), K1, Z5
+	VSUBPD    Z5, Z3, Z3
+	VMOVUPD   Z0, Z4
+	VSUBPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z1, Z4
+	VADDPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+	VMOVUPD   Z2, Z4
+	VSUBPD    Z1, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*2)
+	VMOVUPD   Z1, Z4
+	VSUBPD    Z3, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R15*1)
+
+done11:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row9
+
+skip8:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip14
+
+row15:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed18
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed18:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector19:
+	CMPQ    CX, $8
+	JLT     ragged16
+	VMOVUPD (R9), Z0
+	VADDPD  (R10), Z0, Z0
+	VMOVUPD (R9)(R12*1), Z1
+	VADDPD  (R10)(R12*1), Z1, Z1
+	VMOVUPD (R9)(R12*2), Z2
+	VADDPD  (R10)(R12*2), Z2, Z2
+	VMOVUPD (R9)(R13*1), Z3
+	VADDPD  (R10)(R13*1), Z3, Z3
+	VMOVUPD Z0, Z4
+	VSUBPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z1, Z4
+	VADDPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	VMOVUPD Z2, Z4
+	VSUBPD  Z1, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*2)
+	VMOVUPD Z1, Z4
+	VSUBPD  Z3, Z4, Z4
+	VMOVUPD Z4, (DX)(R15*1)
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector19
+	JMP     done17
+
+ragged16:
+	VMOVUPD.Z (R9), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R10), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	VMOVUPD.Z (R9)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R10)(R12*1), K1, Z5
+	VADDPD    Z5, Z1, Z1
+	VMOVUPD.Z (R9)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD.Z (R10)(R12*2), K1, Z5
+	VADDPD    Z5, Z2, Z2
+	VMOVUPD.Z (R9)(R13*1), K1, Z5
+	VMOVUPD   Z5, Z3
+	VMOVUPD.Z (R10)(R13*1), K1, Z5
+	VADDPD    Z5, Z3, Z3
+	VMOVUPD   Z0, Z4
+	VSUBPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z1, Z4
+	VADDPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+	VMOVUPD   Z2, Z4
+	VSUBPD    Z1, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*2)
+	VMOVUPD   Z1, Z4
+	VSUBPD    Z3, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R15*1)
+
+done17:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row15
+
+skip14:
+	CMPQ Transform_Line+0(DI), $2
+	JNE  skip20
+
+row21:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed24
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed24:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector25:
+	CMPQ    CX, $8
+	JLT     ragged22
+	VMOVUPD (R10), Z0
+	VSUBPD  (R9), Z0, Z0
+	VMOVUPD (R10)(R12*1), Z1
+	VSUBPD  (R9)(R12*1), Z1, Z1
+	VMOVUPD (R10)(R12*2), Z2
+	VSUBPD  (R9)(R12*2), Z2, Z2
+	VMOVUPD (R10)(R13*1), Z3
+	VSUBPD  (R9)(R13*1), Z3, Z3
+	VMOVUPD Z0, Z4
+	VSUBPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z1, Z4
+	VADDPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	VMOVUPD Z2, Z4
+	VSUBPD  Z1, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*2)
+	VMOVUPD Z1, Z4
+	VSUBPD  Z3, Z4, Z4
+	VMOVUPD Z4, (DX)(R15*1)
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector25
+	JMP     done23
+
+ragged22:
+	VMOVUPD.Z (R10), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R9), K1, Z5
+	VSUBPD    Z5, Z0, Z0
+	VMOVUPD.Z (R10)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R9)(R12*1), K1, Z5
+	VSUBPD    Z5, Z1, Z1
+	VMOVUPD.Z (R10)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD.Z (R9)(R12*2), K1, Z5
+	VSUBPD    Z5, Z2, Z2
+	VMOVUPD.Z (R10)(R13*1), K1, Z5
+	VMOVUPD   Z5, Z3
+	VMOVUPD.Z (R9)(R13*1), K1, Z5
+	VSUBPD    Z5, Z3, Z3
+	VMOVUPD   Z0, Z4
+	VSUBPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z1, Z4
+	VADDPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+	VMOVUPD   Z2, Z4
+	VSUBPD    Z1, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*2)
+	VMOVUPD   Z1, Z4
+	VSUBPD    Z3, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R15*1)
+
+done23:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row21
+
+skip20:
+	CMPQ Transform_Line+0(DI), $3
+	JNE  skip26
+
+row27:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed30
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed30:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector31:
+	CMPQ    CX, $8
+	JLT     ragged28
+	VMOVUPD (R9), Z0
+	VSUBPD  (R11), Z0, Z0
+	VMOVUPD (R9)(R12*1), Z1
+	VSUBPD  (R11)(R12*1), Z1, Z1
+	VMOVUPD (R9)(R12*2), Z2
+	VSUBPD  (R11)(R12*2), Z2, Z2
+	VMOVUPD (R9)(R13*1), Z3
+	VSUBPD  (R11)(R13*1), Z3, Z3
+	VMOVUPD Z0, Z4
+	VSUBPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z1, Z4
+	VADDPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	VMOVUPD Z2, Z4
+	VSUBPD  Z1, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*2)
+	VMOVUPD Z1, Z4
+	VSUBPD  Z3, Z4, Z4
+	VMOVUPD Z4, (DX)(R15*1)
+	ADDQ    $64, R9
+	ADDQ    $64, R11
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector31
+	JMP     done29
+
+ragged28:
+	VMOVUPD.Z (R9), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R11), K1, Z5
+	VSUBPD    Z5, Z0, Z0
+	VMOVUPD.Z (R9)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R11)(R12*1), K1, Z5
+	VSUBPD    Z5, Z1, Z1
+	VMOVUPD.Z (R9)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD.Z (R11)(R12*2), K1, Z5
+	VSUBPD    Z5, Z2, Z2
+	VMOVUPD.Z (R9)(R13*1), K1, Z5
+	VMOVUPD   Z5, Z3
+	VMOVUPD.Z (R11)(R13*1), K1, Z5
+	VSUBPD    Z5, Z3, Z3
+	VMOVUPD   Z0, Z4
+	VSUBPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z1, Z4
+	VADDPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+	VMOVUPD   Z2, Z4
+	VSUBPD    Z1, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*2)
+	VMOVUPD   Z1, Z4
+	VSUBPD    Z3, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R15*1)
+
+done29:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row27
+
+skip26:
+skip1:
+	CMPQ Transform_Stage+0(DI), $const_Weights
+	JNE  skip32
+	CMPQ Transform_Line+0(DI), $const_Flat
+	JNE  skip33
+
+row34:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed37
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed37:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector38:
+	CMPQ    CX, $8
+	JLT     ragged35
+	VMOVUPD (R8), Z0
+	VMOVUPD (R8)(R12*1), Z1
+	VMOVUPD (R8)(R12*2), Z2
+	VMOVUPD Z0, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z0, Z4
+	VADDPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMULPD  Z6, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	VMOVUPD Z0, Z4
+	VSUBPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMULPD  Z6, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*2)
+	VMOVUPD Z2, Z4
+	VMOVUPD Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector38
+	JMP     done36
+
+ragged35:
+	VMOVUPD.Z (R8), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R8)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R8)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD   Z0, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z0, Z4
+	VADDPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMULPD    Z6, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+	VMOVUPD   Z0, Z4
+	VSUBPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMULPD    Z6, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*2)
+	VMOVUPD   Z2, Z4
+	VMOVUPD   Z4, K1, (DX)(R15*1)
+
+done36:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row34
+
+skip33:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip39
+
+row40:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed43
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed43:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector44:
+	CMPQ    CX, $8
+	JLT     ragged41
+	VMOVUPD (R8), Z0
+	VMOVUPD (R8)(R12*1), Z1
+	VMOVUPD (R8)(R12*2), Z2
+	VMOVUPD Z0, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z0, Z4
+	VADDPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMULPD  Z6, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	VMOVUPD Z0, Z4
+	VSUBPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMULPD  Z6, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*2)
+	VMOVUPD Z2, Z4
+	VMOVUPD Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector44
+	JMP     done42
+
+ragged41:
+	VMOVUPD.Z (R8), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R8)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R8)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD   Z0, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z0, Z4
+	VADDPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMULPD    Z6, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+	VMOVUPD   Z0, Z4
+	VSUBPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMULPD    Z6, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*2)
+	VMOVUPD   Z2, Z4
+	VMOVUPD   Z4, K1, (DX)(R15*1)
+
+done42:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row40
+
+skip39:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip45
+
+row46:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed49
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed49:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector50:
+	CMPQ    CX, $8
+	JLT     ragged47
+	VMOVUPD (R8), Z0
+	VADDPD  (R9), Z0, Z0
+	VADDPD  (R10), Z0, Z0
+	VMULPD  Z6, Z0, Z0
+	VMOVUPD (R8)(R12*1), Z1
+	VADDPD  (R9)(R12*1), Z1, Z1
+	VADDPD  (R10)(R12*1), Z1, Z1
+	VMULPD  Z6, Z1, Z1
+	VMOVUPD (R8)(R12*2), Z2
+	VADDPD  (R9)(R12*2), Z2, Z2
+	VADDPD  (R10)(R12*2), Z2, Z2
+	VMULPD  Z6, Z2, Z2
+	VMOVUPD Z0, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z0, Z4
+	VADDPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMULPD  Z6, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	VMOVUPD Z0, Z4
+	VSUBPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMULPD  Z6, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*2)
+	VMOVUPD Z2, Z4
+	VMOVUPD Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector50
+	JMP     done48
+
+ragged47:
+	VMOVUPD.Z (R8), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R9), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	VMOVUPD.Z (R10), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	VMULPD    Z6, Z0, Z0
+	VMOVUPD.Z (R8)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R9)(R12*1), K1, Z5
+	VADDPD    Z5, Z1, Z1
+	VMOVUPD.Z (R10)(R12*1), K1, Z5
+	VADDPD    Z5, Z1, Z1
+	VMULPD    Z6, Z1, Z1
+	VMOVUPD.Z (R8)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD.Z (R9)(R12*2), K1, Z5
+	VADDPD    Z5, Z2, Z2
+	VMOVUPD.Z (R10)(R12*2), K1, Z5
+	VADDPD    Z5, Z2, Z2
+	VMULPD    Z6, Z2, Z2
+	VMOVUPD   Z0, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z0, Z4
+	VADDPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMULPD    Z6, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+	VMOVUPD   Z0, Z4
+	VSUBPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMULPD    Z6, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*2)
+	VMOVUPD   Z2, Z4
+	VMOVUPD   Z4, K1, (DX)(R15*1)
+
+done48:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row46
+
+skip45:
+	CMPQ Transform_Line+0(DI), $2
+	JNE  skip51
+
+row52:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed55
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed55:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector56:
+	CMPQ    CX, $8
+	JLT     ragged53
+	VMOVUPD (R8), Z0
+	VSUBPD  (R9), Z0, Z0
+	VADDPD  (R10), Z0, Z0
+	VMULPD  Z6, Z0, Z0
+	VMOVUPD (R8)(R12*1), Z1
+	VSUBPD  (R9)(R12*1), Z1, Z1
+	VADDPD  (R10)(R12*1), Z1, Z1
+	VMULPD  Z6, Z1, Z1
+	VMOVUPD (R8)(R12*2), Z2
+	VSUBPD  (R9)(R12*2), Z2, Z2
+	VADDPD  (R10)(R12*2), Z2, Z2
+	VMULPD  Z6, Z2, Z2
+	VMOVUPD Z0, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z0, Z4
+	VADDPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMULPD  Z6, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	VMOVUPD Z0, Z4
+	VSUBPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMULPD  Z6, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*2)
+	VMOVUPD Z2, Z4
+	VMOVUPD Z4, (DX)(R15*1)
+	ADDQ    $64, R8
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector56
+	JMP     done54
+
+ragged53:
+	VMOVUPD.Z (R8), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R9), K1, Z5
+	VSUBPD    Z5, Z0, Z0
+	VMOVUPD.Z (R10), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	VMULPD    Z6, Z0, Z0
+	VMOVUPD.Z (R8)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R9)(R12*1), K1, Z5
+	VSUBPD    Z5, Z1, Z1
+	VMOVUPD.Z (R10)(R12*1), K1, Z5
+	VADDPD    Z5, Z1, Z1
+	VMULPD    Z6, Z1, Z1
+	VMOVUPD.Z (R8)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD.Z (R9)(R12*2), K1, Z5
+	VSUBPD    Z5, Z2, Z2
+	VMOVUPD.Z (R10)(R12*2), K1, Z5
+	VADDPD    Z5, Z2, Z2
+	VMULPD    Z6, Z2, Z2
+	VMOVUPD   Z0, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z0, Z4
+	VADDPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMULPD    Z6, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+	VMOVUPD   Z0, Z4
+	VSUBPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMULPD    Z6, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*2)
+	VMOVUPD   Z2, Z4
+	VMOVUPD   Z4, K1, (DX)(R15*1)
+
+done54:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row52
+
+skip51:
+	CMPQ Transform_Line+0(DI), $3
+	JNE  skip57
+
+row58:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed61
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed61:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector62:
+	CMPQ    CX, $8
+	JLT     ragged59
+	VMOVUPD (R10), Z0
+	VMOVUPD (R10)(R12*1), Z1
+	VMOVUPD (R10)(R12*2), Z2
+	VMOVUPD Z0, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z0, Z4
+	VADDPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMULPD  Z6, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	VMOVUPD Z0, Z4
+	VSUBPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMULPD  Z6, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*2)
+	VMOVUPD Z2, Z4
+	VMOVUPD Z4, (DX)(R15*1)
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector62
+	JMP     done60
+
+ragged59:
+	VMOVUPD.Z (R10), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R10)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R10)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD   Z0, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z0, Z4
+	VADDPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMULPD    Z6, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+	VMOVUPD   Z0, Z4
+	VSUBPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMULPD    Z6, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*2)
+	VMOVUPD   Z2, Z4
+	VMOVUPD   Z4, K1, (DX)(R15*1)
+
+done60:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row58
+
+skip57:
+skip32:
+	CMPQ Transform_Stage+0(DI), $const_Outputs
+	JNE  skip63
+	CMPQ Transform_Line+0(DI), $const_Flat
+	JNE  skip64
+
+row65:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed68
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed68:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector69:
+	CMPQ    CX, $8
+	JLT     ragged66
+	VMOVUPD (R8), Z0
+	VMOVUPD (R8)(R12*1), Z1
+	VMOVUPD (R8)(R12*2), Z2
+	VMOVUPD (R8)(R13*1), Z3
+	VMOVUPD Z0, Z4
+	VADDPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z1, Z4
+	VSUBPD  Z2, Z4, Z4
+	VSUBPD  Z3, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	ADDQ    $64, R8
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector69
+	JMP     done67
+
+ragged66:
+	VMOVUPD.Z (R8), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R8)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R8)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD.Z (R8)(R13*1), K1, Z5
+	VMOVUPD   Z5, Z3
+	VMOVUPD   Z0, Z4
+	VADDPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z1, Z4
+	VSUBPD    Z2, Z4, Z4
+	VSUBPD    Z3, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+
+done67:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row65
+
+skip64:
+	CMPQ Transform_Line+0(DI), $0
+	JNE  skip70
+
+row71:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed74
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed74:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector75:
+	CMPQ    CX, $8
+	JLT     ragged72
+	VMOVUPD (R8), Z0
+	VADDPD  (R9), Z0, Z0
+	VADDPD  (R10), Z0, Z0
+	VMOVUPD (R8)(R12*1), Z1
+	VADDPD  (R9)(R12*1), Z1, Z1
+	VADDPD  (R10)(R12*1), Z1, Z1
+	VMOVUPD (R8)(R12*2), Z2
+	VADDPD  (R9)(R12*2), Z2, Z2
+	VADDPD  (R10)(R12*2), Z2, Z2
+	VMOVUPD (R8)(R13*1), Z3
+	VADDPD  (R9)(R13*1), Z3, Z3
+	VADDPD  (R10)(R13*1), Z3, Z3
+	VMOVUPD Z0, Z4
+	VADDPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z1, Z4
+	VSUBPD  Z2, Z4, Z4
+	VSUBPD  Z3, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	ADDQ    $64, R8
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector75
+	JMP     done73
+
+ragged72:
+	VMOVUPD.Z (R8), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R9), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	VMOVUPD.Z (R10), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	VMOVUPD.Z (R8)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R9)(R12*1), K1, Z5
+	VADDPD    Z5, Z1, Z1
+	VMOVUPD.Z (R10)(R12*1), K1, Z5
+	VADDPD    Z5, Z1, Z1
+	VMOVUPD.Z (R8)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD.Z (R9)(R12*2), K1, Z5
+	VADDPD    Z5, Z2, Z2
+	VMOVUPD.Z (R10)(R12*2), K1, Z5
+	VADDPD    Z5, Z2, Z2
+	VMOVUPD.Z (R8)(R13*1), K1, Z5
+	VMOVUPD   Z5, Z3
+	VMOVUPD.Z (R9)(R13*1), K1, Z5
+	VADDPD    Z5, Z3, Z3
+	VMOVUPD.Z (R10)(R13*1), K1, Z5
+	VADDPD    Z5, Z3, Z3
+	VMOVUPD   Z0, Z4
+	VADDPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z1, Z4
+	VSUBPD    Z2, Z4, Z4
+	VSUBPD    Z3, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+
+done73:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row71
+
+skip70:
+	CMPQ Transform_Line+0(DI), $1
+	JNE  skip76
+
+row77:
+	MOVQ  Transform_FromRow+0(DI), R8
+	IMULQ SI, R8
+	CMPQ  Transform_Offsets+8(DI), $0
+	JEQ   listed80
+	MOVQ  Transform_Offsets+0(DI), AX
+	MOVQ  (AX)(SI*8), R8
+
+listed80:
+	ADDQ  Transform_From+0(DI), R8
+	MOVQ  R8, R9
+	ADDQ  Transform_Down+0(DI), R9
+	MOVQ  R9, R10
+	ADDQ  Transform_Down+0(DI), R10
+	MOVQ  R10, R11
+	ADDQ  Transform_Down+0(DI), R11
+	MOVQ  Transform_ToRow+0(DI), DX
+	IMULQ SI, DX
+	ADDQ  Transform_To+0(DI), DX
+	MOVQ  Transform_Cols+0(DI), CX
+
+vector81:
+	CMPQ    CX, $8
+	JLT     ragged78
+	VMOVUPD (R9), Z0
+	VSUBPD  (R10), Z0, Z0
+	VSUBPD  (R11), Z0, Z0
+	VMOVUPD (R9)(R12*1), Z1
+	VSUBPD  (R10)(R12*1), Z1, Z1
+	VSUBPD  (R11)(R12*1), Z1, Z1
+	VMOVUPD (R9)(R12*2), Z2
+	VSUBPD  (R10)(R12*2), Z2, Z2
+	VSUBPD  (R11)(R12*2), Z2, Z2
+	VMOVUPD (R9)(R13*1), Z3
+	VSUBPD  (R10)(R13*1), Z3, Z3
+	VSUBPD  (R11)(R13*1), Z3, Z3
+	VMOVUPD Z0, Z4
+	VADDPD  Z1, Z4, Z4
+	VADDPD  Z2, Z4, Z4
+	VMOVUPD Z4, (DX)
+	VMOVUPD Z1, Z4
+	VSUBPD  Z2, Z4, Z4
+	VSUBPD  Z3, Z4, Z4
+	VMOVUPD Z4, (DX)(R14*1)
+	ADDQ    $64, R9
+	ADDQ    $64, R10
+	ADDQ    $64, R11
+	ADDQ    $64, DX
+	SUBQ    $8, CX
+	JNE     vector81
+	JMP     done79
+
+ragged78:
+	VMOVUPD.Z (R9), K1, Z5
+	VMOVUPD   Z5, Z0
+	VMOVUPD.Z (R10), K1, Z5
+	VSUBPD    Z5, Z0, Z0
+	VMOVUPD.Z (R11), K1, Z5
+	VSUBPD    Z5, Z0, Z0
+	VMOVUPD.Z (R9)(R12*1), K1, Z5
+	VMOVUPD   Z5, Z1
+	VMOVUPD.Z (R10)(R12*1), K1, Z5
+	VSUBPD    Z5, Z1, Z1
+	VMOVUPD.Z (R11)(R12*1), K1, Z5
+	VSUBPD    Z5, Z1, Z1
+	VMOVUPD.Z (R9)(R12*2), K1, Z5
+	VMOVUPD   Z5, Z2
+	VMOVUPD.Z (R10)(R12*2), K1, Z5
+	VSUBPD    Z5, Z2, Z2
+	VMOVUPD.Z (R11)(R12*2), K1, Z5
+	VSUBPD    Z5, Z2, Z2
+	VMOVUPD.Z (R9)(R13*1), K1, Z5
+	VMOVUPD   Z5, Z3
+	VMOVUPD.Z (R10)(R13*1), K1, Z5
+	VSUBPD    Z5, Z3, Z3
+	VMOVUPD.Z (R11)(R13*1), K1, Z5
+	VSUBPD    Z5, Z3, Z3
+	VMOVUPD   Z0, Z4
+	VADDPD    Z1, Z4, Z4
+	VADDPD    Z2, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)
+	VMOVUPD   Z1, Z4
+	VSUBPD    Z2, Z4, Z4
+	VSUBPD    Z3, Z4, Z4
+	VMOVUPD   Z4, K1, (DX)(R14*1)
+
+done79:
+	INCQ SI
+	CMPQ SI, Transform_Rows+0(DI)
+	JLT  row77
+
+skip76:
+skip63:
 	VZEROUPPER
 	RET
 

@@ -164,6 +164,24 @@ func TestSlide(t *testing.T) {
 	}, tensor.Float32, tensor.Float64)
 }
 
+func TestTransform(t *testing.T) {
+	twins := map[tensor.DType]func(*Kernels, *Transform){
+		tensor.Float32: transformByTiles[float32], tensor.Float64: transformByTiles[float64],
+	}
+	trials(t, func(t trial) {
+		k, x := t.k, Transform{Stage: Stage(t.IntN(len(stages))), Rows: t.upTo(4), Cols: t.upTo(70)}
+		results, side := len(stages[x.Stage]), len(stages[x.Stage][0])
+		from, to := t.matrix(k.DType, side*side*x.Rows, x.Cols), t.matrix(k.DType, results*x.Rows, x.Cols)
+		x.Line = cputest.Pick(t.Rand, Flat, t.IntN(results), t.IntN(results))
+		x.From, x.FromRow, x.Across, x.Down = from.Data, from.Row, x.Rows*from.Row, side*x.Rows*from.Row
+		x.To, x.ToRow, x.ToNext = to.Data, to.Row, x.Rows*to.Row
+		for _, row := range t.Perm(x.Rows * t.IntN(2)) {
+			x.Offsets = append(x.Offsets, row*from.Row)
+		}
+		t.agree(func() { k.Transform(&x) }, func() { twins[k.DType](k, &x) }, 0, to)
+	}, tensor.Float32, tensor.Float64)
+}
+
 func TestDot(t *testing.T) {
 	twins := map[tensor.DType]func(*Dots){tensor.Float32: dot[float32], tensor.Float64: dot[float64]}
 	trials(t, func(t trial) {
