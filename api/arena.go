@@ -36,12 +36,8 @@ func (a *arena) add(c *chunk) {
 	a.link(c.first)
 }
 
-// take returns a block of exactly that size, or nil if none is free.
-func (a *arena) take(size int64) *block {
-	b := a.find(size)
-	if b == nil {
-		return nil
-	}
+// take cuts a free block down to a size and marks it as in use.
+func (a *arena) take(b *block, size int64) {
 	a.unlink(b)
 	if b.size > size {
 		rest := a.spare
@@ -56,9 +52,9 @@ func (a *arena) take(size int64) *block {
 		b.above, b.size = rest, size
 		a.link(rest)
 	}
-	return b
 }
 
+// find returns a free block of at least that size, or nil.
 func (a *arena) find(size int64) *block {
 	const tries = 16 // in the size's own bin, whose blocks may be too small
 	bin := binOf(size)

@@ -17,10 +17,11 @@ func TestArenaNeverOverlapsAndJoinsAll(t *testing.T) {
 			continue
 		}
 		size := Alignment * (1 + r.Int64N(1<<r.IntN(12)))
-		b := a.take(size)
+		b := a.find(size)
 		if b == nil {
 			continue
 		}
+		a.take(b, size)
 		span := Range{b.address(), b.size}
 		overlaps := func(other *block) bool { return span.overlaps(Range{other.address(), other.size}) }
 		if b.size != size || b.offset+size > c.size || slices.ContainsFunc(live, overlaps) {
@@ -31,7 +32,7 @@ func TestArenaNeverOverlapsAndJoinsAll(t *testing.T) {
 	for _, b := range live {
 		a.give(b)
 	}
-	if !c.empty() || a.take(c.size) == nil {
+	if !c.empty() || a.find(c.size) == nil {
 		t.Fatal("the chunk is not whole again")
 	}
 }

@@ -44,7 +44,7 @@ func Open(index int, o Options) (*Device, error) {
 // start readies a device that has its handles.
 func (d *Device) start(o Options) (*Device, error) {
 	d.sequences, d.swapchains = map[*Sequence]bool{}, map[*Swapchain]bool{}
-	d.memory.init(d, o.NonCoherent)
+	d.memory.init(d, o)
 	d.queue.init(d)
 	if err := d.pipelines.init(d, o.CacheDir); err != nil {
 		return nil, errors.Join(err, d.Close())

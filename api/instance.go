@@ -75,19 +75,20 @@ func newInstance(o Options) (*instance, error) {
 			return nil, err
 		}
 		extensions = append(extensions, "VK_EXT_debug_utils", "VK_EXT_validation_features")
+		in.validator = newValidator(info)
 	}
 	info.EnabledExtensionCount, info.PpEnabledExtensionNames = uint32(len(extensions)), vk.CStrings(extensions)
 
-	r := table.CreateInstance(info, &in.handle)
-	if r == vk.ErrorIncompatibleDriver {
-		return nil, fmt.Errorf("%w: no driver: %s", ErrUnavailable, installHint)
-	}
-	if err := check("create an instance", r); err != nil {
-		return nil, err
+	if r := table.CreateInstance(info, &in.handle); r != vk.Success {
+		in.validator.forget()
+		if r == vk.ErrorIncompatibleDriver {
+			return nil, fmt.Errorf("%w: no driver: %s", ErrUnavailable, installHint)
+		}
+		return nil, check("create an instance", r)
 	}
 	in.vk = table.ForInstance(in.handle)
 	if validate {
-		if in.validator, err = newValidator(in); err != nil {
+		if err := in.validator.listen(in); err != nil {
 			return nil, errors.Join(err, in.close())
 		}
 	}
@@ -100,6 +101,7 @@ func (in *instance) close() error {
 	if !in.adopted {
 		in.vk.DestroyInstance(in.handle)
 	}
+	in.validator.forget()
 	return in.validator.take()
 }
 

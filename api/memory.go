@@ -55,6 +55,7 @@ type pool struct {
 type memory struct {
 	device      *Device
 	nonCoherent bool
+	apart       bool // whether each block has a chunk of its own, since validation knows only the bounds of those
 	small       pool
 	large       pool
 	params      pool              // written by the host, read by shaders
@@ -67,10 +68,12 @@ type memory struct {
 	maxIdle     int64
 }
 
-func (m *memory) init(d *Device, nonCoherent bool) {
-	m.device, m.nonCoherent, m.live = d, nonCoherent, map[uint64]*block{}
+func (m *memory) init(d *Device, o Options) {
+	m.device, m.nonCoherent, m.apart, m.live = d, o.NonCoherent, o.ValidateShaders, map[uint64]*block{}
 	m.maxIdle = d.adapter.Limits.Memory / 4
-	if d.adapter.Kind != Discrete {
+	if m.apart {
+		m.maxIdle = 0
+	} else if d.adapter.Kind != Discrete {
 		m.maxIdle = min(m.maxIdle, 1<<30) // the heap is the host's own memory
 	}
 	m.small.required = vk.MemoryPropertyDeviceLocalBit
@@ -156,35 +159,40 @@ func (m *memory) takeOrReclaim(p *pool, size int64) (*block, error) {
 // take returns a block of at least size bytes.
 func (m *memory) take(p *pool, size int64) (*block, error) {
 	size = roundUp(size, Alignment)
-	b := p.take(size)
-	if b == nil {
-		if err := m.grow(p, size); err != nil {
+	b := p.find(size)
+	if b == nil || m.apart {
+		c, err := m.grow(p, size)
+		if err != nil {
 			return nil, err
 		}
-		b = p.take(size)
+		b = c.first
 	}
-	if b.offset == 0 && (b.above == nil || b.above.free && b.above.above == nil) { // the chunk was empty
-		m.idle -= b.chunk.size
+	if b.whole() {
+		m.idle -= b.size
 	}
+	p.take(b, size)
 	return b, nil
 }
 
 // grow adds a chunk with room for size bytes. Chunks grow with their pool, since drivers allow only so many,
 // and for the same reason shrink only by halves when memory runs short.
-func (m *memory) grow(p *pool, size int64) error {
+func (m *memory) grow(p *pool, size int64) (*chunk, error) {
 	wanted := min(roundUp(max(size, min(p.reserved/2, maxChunk)), minChunk), m.device.adapter.Limits.Allocation)
+	if m.apart {
+		wanted = size
+	}
 	c, err := m.newChunk(p, wanted)
 	for errors.Is(err, ErrOutOfMemory) && wanted > size {
 		wanted = max(roundUp(wanted/2, Alignment), size)
 		c, err = m.newChunk(p, wanted)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	p.add(c)
 	m.insert(c)
 	m.account(c, 1)
-	return nil
+	return c, nil
 }
 
 func (m *memory) insert(c *chunk) {

@@ -31,6 +31,7 @@ func TestLargeTransfers(t *testing.T) {
 
 func TestQuietDeviceGivesMemoryBack(t *testing.T) {
 	options := vulkantest.Options(t)
+	options.ValidateShaders = false // with which nothing is cached
 	synctest.Test(t, func(t *testing.T) {
 		d := must(api.Open(0, options))
 		check(t, exercise(d, 1), nil)
@@ -59,6 +60,7 @@ func TestAllocationsOfTheDriverAreCounted(t *testing.T) {
 func TestBlocksShareAllocationsWhenMemoryIsShort(t *testing.T) {
 	var tries atomic.Int32
 	d := open(t, func(o *api.Options) {
+		o.ValidateShaders = false
 		o.Intercept = func(command string, _ bool) api.Fault {
 			if command == "vkCreateBuffer" && tries.Add(1)%2 == 1 {
 				return api.FaultDeviceMemory

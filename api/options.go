@@ -20,7 +20,8 @@ type Options struct {
 	// Validate turns on Khronos's validation layer, with its synchronization checks. Its messages come back as
 	// [ErrValidation] from the next call that waits for the device. Features newer than the layer are switched off.
 	Validate bool
-	// ValidateShaders adds the layer's GPU-assisted checks, such as of device addresses. It implies Validate.
+	// ValidateShaders adds the layer's GPU-assisted checks, such as of device addresses, for whose sake every
+	// allocation is then a buffer of its own. It implies Validate.
 	ValidateShaders bool
 
 	// Disable switches features off, MinimumLimits lowers the limits to those that Vulkan guarantees, and

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"unsafe"
@@ -17,6 +18,9 @@ const (
 	validationLayer = "VK_LAYER_KHRONOS_validation"
 	maxMessages     = 8 // kept between reports
 )
+
+// notices are the ids of the layer's warnings about its own settings, which are no fault of ours.
+var notices = []string{"VALIDATION-SETTINGS", "WARNING-Setting-Limit-Adjusted"}
 
 // requestValidation adds the validation layer to info, and returns the layer's version.
 func requestValidation(table *vk.Table, info *vk.InstanceCreateInfo, shaders bool) (uint32, error) {
@@ -61,40 +65,51 @@ var onMessage = sync.OnceValue(func() uintptr {
 		v := found.(*validator)
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		if len(v.messages) < maxMessages {
+		if len(v.messages) < maxMessages && !slices.Contains(notices, vk.GoStringAt(data.PMessageIdName)) {
 			v.messages = append(v.messages, vk.GoStringAt(data.PMessage))
 		}
 		return 0
 	})
 })
 
-func newValidator(in *instance) (*validator, error) {
+// newValidator returns a validator that hears of the making and destroying of an instance. It ends with forget.
+func newValidator(info *vk.InstanceCreateInfo) *validator {
 	v := &validator{token: new(byte)}
 	v.pinner.Pin(v.token)
 	validators.Store(v.token, v)
-	info := vk.DebugUtilsMessengerCreateInfoEXT{
+	vk.Chain(&info.PNext, v.request())
+	return v
+}
+
+func (v *validator) request() *vk.DebugUtilsMessengerCreateInfoEXT {
+	return vk.DebugUtilsMessengerCreateInfoEXT{
 		MessageSeverity: vk.DebugUtilsMessageSeverityWarningBitEXT | vk.DebugUtilsMessageSeverityErrorBitEXT,
 		MessageType:     vk.DebugUtilsMessageTypeValidationBitEXT,
 		PfnUserCallback: onMessage(),
 		PUserData:       unsafe.Pointer(v.token),
 	}.Ref()
-	r := in.vk.CreateDebugUtilsMessengerEXT(in.handle, info, &v.messenger)
-	if err := check("listen to validation", r); err != nil {
-		v.forget()
-		return nil, err
-	}
-	return v, nil
 }
 
-func (v *validator) forget() {
-	validators.Delete(v.token)
-	v.pinner.Unpin()
+// listen makes the validator hear of all other commands too, until stop.
+func (v *validator) listen(in *instance) error {
+	var messenger vk.DebugUtilsMessengerEXT
+	err := check("listen to validation", in.vk.CreateDebugUtilsMessengerEXT(in.handle, v.request(), &messenger))
+	if err == nil {
+		v.messenger = messenger
+	}
+	return err
 }
 
 func (v *validator) stop(in *instance) {
-	if v != nil {
+	if v != nil && v.messenger != 0 {
 		in.vk.DestroyDebugUtilsMessengerEXT(in.handle, v.messenger)
-		v.forget()
+	}
+}
+
+func (v *validator) forget() {
+	if v != nil {
+		validators.Delete(v.token)
+		v.pinner.Unpin()
 	}
 }
 
