@@ -78,7 +78,8 @@ func TestMemosAreSeparate(t *testing.T) {
 }
 
 func TestFaultsCombine(t *testing.T) {
-	if both := ErrIndex | ErrValue; !errors.Is(both, ErrIndex) || !errors.Is(both, ErrValue) || errors.Is(both, ErrOverflow) {
+	both := ErrIndex | ErrValue
+	if !errors.Is(both, ErrIndex) || !errors.Is(both, ErrValue) || errors.Is(both, ErrOverflow) {
 		t.Error("a status word must match exactly the faults in it")
 	}
 }

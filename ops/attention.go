@@ -51,9 +51,7 @@ func (a *attention) check(e lower.Engine) []int {
 	if k.Size(-1) != q.Size(-1) || k.Size(-2) != v.Size(-2) {
 		failf("key", errShape, "sizes %v do not fit a query of %v and a value of %v", k.Sizes(), q.Sizes(), v.Sizes())
 	}
-	if !(a.dropout >= 0 && a.dropout <= 1) {
-		failf("dropout_p", errArgument, "%v is not in [0, 1]", a.dropout)
-	}
+	checkProbability("dropout_p", a.dropout)
 	sizes := e.Concat(batch, []int{q.Size(-2), k.Size(-2)})
 	if a.mask != nil {
 		checkDType("attn_mask", a.mask, tensor.Bool, tensor.Float32, q.DType())

@@ -189,7 +189,8 @@ func (b *bagging) sourcesOf(maxima, indices *Tensor, table, rows lower.Arg) *Ten
 	if b.owners != nil {
 		bag = lower.In(b.owners).Strided(perRun)
 	}
-	positions := b.fold(tensor.Int64, features, folding{op: backend.Min, terms: positionIfGreatest, dtype: tensor.Int64},
+	positions := b.fold(tensor.Int64, features,
+		folding{op: backend.Min, terms: positionIfGreatest, dtype: tensor.Int64},
 		table, rows, lower.In(maxima).Table([]int{0, 0, 1}), bag, lower.Int(features),
 		lower.In(b.starts).Strided(perRun), lower.Index(0, perPlace))
 	return b.e.MapNew(atOffsets, indices.DType(), sizesOf(maxima), nil,

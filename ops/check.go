@@ -113,7 +113,8 @@ func checkWritable(arg string, t *Tensor) {
 	sizes, strides, _ := t.Layout()
 	for d, size := range sizes {
 		if size > 1 && strides[d] == 0 && t.Numel() > 0 {
-			failf(arg, errArgument, "its elements share memory along dimension %d, so it cannot be written; clone it first", d)
+			failf(arg, errArgument,
+				"its elements share memory along dimension %d, so it cannot be written; clone it first", d)
 		}
 	}
 }

@@ -121,25 +121,3 @@ var addcdiv = &pointwise{operands: 3, dtypes: onlyFloats, choose: func(p site) (
 }}
 
 var plusQuotient = lower.NewFormula(func(x []Expr) Expr { return idiom.AddQuotient(x[0], x[1], x[2], x[3]) })
-
-// triangular keeps the elements whose distance from the diagonal is at most x[2].
-var triangular = lower.NewFormula(func(x []Expr) Expr { return x[1].Le(x[2]).Select(x[0], x[0].Const(0)) })
-
-// triangle zeroes the elements above a diagonal if sign is 1, and those below it if sign is -1.
-func triangle(s *Scope, self *Tensor, diagonal, sign int) *Tensor {
-	checkRank("self", self, 2, tensor.MaxRank)
-	e := on(s, self)
-	strides := e.Ints(self.Dim())
-	strides[len(strides)-2], strides[len(strides)-1] = -sign, sign
-	diagonal = min(max(diagonal, -self.Size(-2)), self.Size(-1))
-	return e.MapNew(triangular, self.DType(), sizesOf(self), nil,
-		lower.In(self), lower.Index(0, strides), lower.Int(sign*diagonal))
-}
-
-//aten:pointwise tril(Tensor self, SymInt diagonal=0) -> Tensor
-//aten:pointwise tril_(Tensor(a!) self, SymInt diagonal=0) -> Tensor(a!)
-func tril(s *Scope, self *Tensor, diagonal int) *Tensor { return triangle(s, self, diagonal, 1) }
-
-//aten:pointwise triu(Tensor self, SymInt diagonal=0) -> Tensor
-//aten:pointwise triu_(Tensor(a!) self, SymInt diagonal=0) -> Tensor(a!)
-func triu(s *Scope, self *Tensor, diagonal int) *Tensor { return triangle(s, self, diagonal, -1) }

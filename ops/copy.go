@@ -59,7 +59,7 @@ func copyOf(s *Scope, self, src *Tensor) *Tensor {
 
 //aten:copy clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
 func clone(s *Scope, self *Tensor, memoryFormat tensor.MemoryFormat) *Tensor {
-	return on(s, self).MapNew(lower.Identity, self.DType(), sizesOf(self), likeStrides(self, memoryFormat), lower.In(self))
+	return toCopy(s, self, 0, nil, memoryFormat)
 }
 
 //aten:composite lift_fresh_copy(Tensor self) -> Tensor
@@ -99,7 +99,8 @@ func to(s *Scope, self, other *Tensor, dtype DType, device *tensor.Device, copy 
 		dtype, device = other.DType(), new(other.Device())
 	}
 	sameFormat := memoryFormat == 0 || memoryFormat == tensor.Preserve || memoryFormat == suggestedFormat(self)
-	if !copy && sameFormat && cmp.Or(dtype, self.DType()) == self.DType() && orElse(device, self.Device()) == self.Device() {
+	sameDevice := device == nil || *device == self.Device()
+	if !copy && sameFormat && sameDevice && (dtype == 0 || dtype == self.DType()) {
 		return self
 	}
 	return toCopy(s, self, dtype, device, memoryFormat)

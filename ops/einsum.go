@@ -105,6 +105,11 @@ func einsum(s *Scope, equation string, tensors []*Tensor, path []int) *Tensor {
 	if path != nil && len(path) != max(2*len(tensors)-2, 1) {
 		failf("path", errArgument, "%v does not contract %d tensors", slices.Clone(path), len(tensors))
 	}
+	return contractAll(s, tensors, terms, order, rank, path)
+}
+
+// contractAll is einsum, once its equation is parsed.
+func contractAll(s *Scope, tensors []*Tensor, terms [][]subscript, order []subscript, rank int, path []int) *Tensor {
 	operands := make([]*Tensor, len(tensors))
 	var sizes []int
 	for i, t := range tensors {
@@ -127,6 +132,36 @@ func einsum(s *Scope, equation string, tensors []*Tensor, path []int) *Tensor {
 		operands = slices.Insert(operands, at, contractPair(s, a, b, operands, rank))
 	}
 	return s.AsStrided(operands[0], sizes[:rank], stridesOf(operands[0])[:rank])
+}
+
+// trilinear sums the product of three tensors over sumdim, once each has new dimensions of size 1 in its list.
+// unroll_dim only orders PyTorch's loops.
+//
+//aten:composite _trilinear(Tensor i1, Tensor i2, Tensor i3, int[] expand1, int[] expand2, int[] expand3, int[] sumdim, int unroll_dim=1) -> Tensor
+func trilinear(s *Scope, i1, i2, i3 *Tensor, expand1, expand2, expand3, sumdim []int, unrollDim int) *Tensor {
+	e, rank, tensors := on(s, i1), i1.Dim()+len(expand1), []*Tensor{i1, i2, i3}
+	if rank > tensor.MaxRank {
+		failf("expand1", errShape, "it makes %d dimensions, and the limit is %d", rank, tensor.MaxRank)
+	}
+	if unrollDim < 0 || unrollDim >= rank {
+		failf("unroll_dim", errIndex, "%d is not one of %d dimensions", unrollDim, rank)
+	}
+	outside := func(set dimSet) (list []subscript) {
+		for _, d := range otherDims(e, rank, set) {
+			list = append(list, subscript(d))
+		}
+		return list
+	}
+	var terms [3][]subscript
+	for i, added := range [...][]int{expand1, expand2, expand3} {
+		name := [...]string{"i1", "i2", "i3"}[i]
+		terms[i] = outside(wrapDims([...]string{"expand1", "expand2", "expand3"}[i], added, rank))
+		checkRank(name, tensors[i], len(terms[i]), len(terms[i]))
+		checkDType(name, tensors[i], onlyNumbers.common(i1.DType()))
+	}
+	summed := wrapDims("sumdim", sumdim, rank)
+	kept := outside(summed)
+	return s.Contiguous(contractAll(s, tensors, terms[:], append(kept, outside(^summed)...), len(kept), nil))
 }
 
 // otherDims returns the dimensions, of so many, that are not in a set.

@@ -168,7 +168,8 @@ func eye(s *Scope, n int, m *int, dtype DType, device *tensor.Device) *Tensor {
 func emptyPermuted(s *Scope, size, physicalLayout []int, dtype DType, device *tensor.Device) *Tensor {
 	negative := slices.ContainsFunc(physicalLayout, func(dim int) bool { return dim < 0 })
 	if negative || len(physicalLayout) != len(size) || len(size) > tensor.MaxRank {
-		failf("physical_layout", errArgument, "%v is not an order of %d dimensions", slices.Clone(physicalLayout), len(size))
+		failf("physical_layout", errArgument, "%v is not an order of %d dimensions",
+			slices.Clone(physicalLayout), len(size))
 	}
 	wrapDims("physical_layout", physicalLayout, len(size))
 	order := slices.Clone(physicalLayout)

@@ -8,7 +8,7 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// binOf gives the bin of a value, and the bin after the last, which a scatter skips, for one that is out of range or NaN.
+// binOf gives the bin of a value. For NaN or one out of range, it gives the bin after the last, which a scatter skips.
 var binOf = lower.NewFormula(func(x []Expr) Expr {
 	value, low, high, bins := x[0], x[1], x[2], x[3]
 	bin := value.Sub(low).Mul(bins).Div(high.Sub(low)).Min(bins.Sub(bins.Const(1)))

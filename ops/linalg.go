@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 	"github.com/aten/aten/with"
 )
@@ -34,7 +36,7 @@ func linalgNorm(s *Scope, self *Tensor, ord Scalar, dim []int, keepdim bool, dty
 	if p := math.Abs(ord.Float()); math.IsInf(p, 1) {
 		summed = dim[1]
 	} else if p != 1 {
-		failf("ord", errArgument, "of a matrix's norms, only the orders 1, -1, inf and -inf are implemented, not %v", ord)
+		failf("ord", errArgument, "a matrix's norm is implemented for 1, -1, inf and -inf, not for %v", ord)
 	}
 	extreme := s.Amax
 	if ord.Float() < 0 {
@@ -68,4 +70,36 @@ func diag(s *Scope, self *Tensor, diagonal int) *Tensor {
 		return diagEmbed(s, self, diagonal, 0, 1)
 	}
 	return s.Clone(s.Diagonal(self, with.Offset(diagonal)), with.MemoryFormat(tensor.Contiguous))
+}
+
+// crossed takes the three components of one vector, and those of another.
+var crossed = lower.NewFormulas(func(x []Expr) []Expr {
+	a, b := x[:3], x[3:]
+	component := func(i, j int) Expr { return a[i].Mul(b[j]).Sub(a[j].Mul(b[i])) }
+	return []Expr{component(1, 2), component(2, 0), component(0, 1)}
+})
+
+// cross takes the first dimension of size 3, if it is given none.
+//
+//aten:pointwise linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor
+//aten:pointwise cross(Tensor self, Tensor other, int? dim=None) -> Tensor
+func cross(s *Scope, self, other *Tensor, dim *int) *Tensor {
+	checkRank("other", other, self.Dim(), self.Dim())
+	checkDType("other", other, onlyNumbers.common(self.DType()))
+	d := realDim(self, orElse(dim, max(slices.Index(sizesOf(self), 3), 0)))
+	if self.Size(d) != 3 || other.Size(d) != 3 {
+		failf("dim", errShape, "sizes %v and %v must both be 3 along it", self.Sizes(), other.Sizes())
+	}
+	e := on(s, self)
+	out := e.Empty(self.DType(), broadcastSizes("other", sizesOf(self), sizesOf(other)), nil)
+	var (
+		components [3]backend.Operand
+		args       [6]lower.Arg
+	)
+	for i := range components {
+		components[i] = e.Select(e.Operand(out), d, i)
+		args[i], args[3+i] = e.From(e.Select(e.Operand(self), d, i)), e.From(e.Select(e.Operand(other), d, i))
+	}
+	e.MapTo(crossed, components[:], args[:]...)
+	return out
 }

@@ -14,14 +14,16 @@
 //	pointwise, reduce, scan, sort, scatter, matmul, conv, attention, pool, softmax, norm
 //	            runs jobs, of that primitive above all; a backend that lacks it gets the CPU fallback
 //
-// An operator that may return its input's storage although its schema has no alias mark must be of the first three kinds.
+// An operator that may return its input's storage with no alias mark in its schema must be of
+// the first three kinds.
 //
 // A function takes the scope, and then the arguments that it needs, by name and in any order. A parameter
 // that a schema lacks is zero, so one function serves several overloads. An optional int, float, bool, str or
 // Device is a pointer. In-place and out overloads of a function that returns a new tensor get its result copied in.
 //
 // Kernels do not return errors: failf, and a failing method of the scope, end them at once.
-// Tensors made in a kernel, other than its results, are released when it returns.
+// Tensors made in a kernel, other than its results, are released when it returns. Sizes and strides that a
+// job refers to come from the engine (see [lower.Engine.Ints]), so that a call allocates only its tensors.
 package ops
 
 //go:generate go run -C .. ./codegen/opgen

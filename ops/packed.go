@@ -118,7 +118,8 @@ func padPacked(s *Scope, data, batchSizes *Tensor, batchFirst bool, paddingValue
 		failf("total_length", errArgument, "%d is less than the longest sequence, %d", totalLength, len(sizes))
 	}
 	e := on(s, data)
-	padded = full(s, e.Concat([]int{totalLength, sizes[0]}, sizesOf(data)[1:]), paddingValue, data, 0, new(data.Device()))
+	padded = e.Empty(data.DType(), e.Concat([]int{totalLength, sizes[0]}, sizesOf(data)[1:]), nil)
+	filled(s, padded, paddingValue)
 	for _, at := range stretches {
 		e.Copy(at.within(e, padded), at.of(e, data))
 	}

@@ -250,7 +250,8 @@ func Pointwise(schema *dispatch.Schema, formula func(x ...expr.Expr) expr.Expr) 
 		}
 	}
 	if !valid || p.operands == 0 {
-		return nil, fmt.Errorf("%w: a pointwise operator has a formula, takes tensors and numbers, and gives one tensor: %v",
+		return nil, fmt.Errorf(
+			"%w: a pointwise operator has a formula, takes tensors and numbers, and gives one tensor: %v",
 			dispatch.ErrSchema, schema)
 	}
 	return p.kernelFor(schema), nil

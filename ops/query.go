@@ -74,7 +74,7 @@ func assertAsync(s *Scope, self *Tensor, assertMsg string) {
 		failf("self", errShape, "sizes %v hold %d elements, not one", self.Sizes(), self.Numel())
 	}
 	e := on(s, self)
-	if err := lower.Try(func() { e.Map(asserted, e.Empty(tensor.Bool, sizesOf(self), nil), lower.In(self)) }); err != nil {
+	if err := lower.Try(func() { e.MapNew(asserted, tensor.Bool, sizesOf(self), nil, lower.In(self)) }); err != nil {
 		failf("self", err, "assertion failed: %q", assertMsg)
 	}
 }

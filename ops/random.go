@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/expr"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -80,7 +81,8 @@ func normalInPlace(s *Scope, self *Tensor, mean, std float64, generator *tensor.
 		return self
 	}
 	checkFloat("self", self.DType())
-	return draw(s, normalDraw, generator, []*Tensor{self}, lower.Float(mean, self.DType()), lower.Float(std, self.DType()))
+	return draw(s, normalDraw, generator, []*Tensor{self},
+		lower.Float(mean, self.DType()), lower.Float(std, self.DType()))
 }
 
 var exponentialDraw = lower.NewFormula(func(x []Expr) Expr {
@@ -137,7 +139,9 @@ var (
 //aten:pointwise randint(SymInt high, SymInt[] size, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
 //aten:pointwise randint.low(SymInt low, SymInt high, SymInt[] size, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
 //aten:pointwise randint.low_generator(SymInt low, SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-func randint(s *Scope, low, high int, size []int, generator *tensor.Generator, dtype DType, device *tensor.Device) *Tensor {
+func randint(s *Scope, low, high int, size []int, generator *tensor.Generator,
+	dtype DType, device *tensor.Device,
+) *Tensor {
 	dtype = cmp.Or(dtype, tensor.Int64)
 	if low >= high || high-low < 0 {
 		failf("high", errArgument, "[%d, %d) is empty, or wider than int64", low, high)
@@ -167,9 +171,11 @@ func randperm(s *Scope, n int, generator *tensor.Generator, dtype DType, device 
 	return converted(s, order, dtype)
 }
 
-func checkProbability(p float64) {
+func isProbability(p Expr) Expr { return p.Ge(p.Const(0)).And(p.Le(p.Const(1))) }
+
+func checkProbability(arg string, p float64) {
 	if !(p >= 0 && p <= 1) {
-		failf("p", errArgument, "%v is not a probability", p)
+		failf(arg, errArgument, "%v is not a probability", p)
 	}
 }
 
@@ -180,61 +186,28 @@ var bernoulliDraw = lower.NewFormula(func(x []Expr) Expr { return succeeds(x[0],
 
 //aten:pointwise bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!) as BernoulliInPlace
 func bernoulliInPlace(s *Scope, self *Tensor, p float64, generator *tensor.Generator) *Tensor {
-	checkProbability(p)
+	checkProbability("p", p)
 	return draw(s, bernoulliDraw, generator, []*Tensor{self}, lower.Float(p, tensor.Float32))
 }
 
-var dropoutDraw = lower.NewFormulas(func(x []Expr) []Expr {
-	kept := succeeds(x[0], x[1], x[2])
-	return []Expr{x[3].Mul(kept.Select(x[4], x[4].Const(0))), kept}
+var checkedBernoulliDraw = lower.NewFormula(func(x []Expr) Expr {
+	return succeeds(x[0], x[1], x[2].Check(isProbability(x[2]), expr.ErrValue))
 })
 
-//aten:pointwise native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
-func nativeDropout(s *Scope, input *Tensor, p float64, train *bool) (out, mask *Tensor) {
-	if input.Numel() == 0 {
-		return clone(s, input, 0), clone(s, input, 0) // PyTorch's empty mask has the input's dtype
+// bernoulli takes its probabilities from self, unless it is given one.
+//
+//aten:pointwise bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
+//aten:pointwise bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor
+func bernoulli(s *Scope, self *Tensor, p *float64, generator *tensor.Generator) *Tensor {
+	out := emptyLike(s, self, 0, nil, tensor.Contiguous)
+	if p != nil {
+		return bernoulliInPlace(s, out, *p, generator)
 	}
-	if !orElse(train, true) {
-		return clone(s, input, 0), onesLike(s, input, tensor.Bool, nil, 0)
+	checkFloat("self", self.DType())
+	if fault := lower.Try(func() {
+		draw(s, checkedBernoulliDraw, generator, []*Tensor{out}, lower.In(self))
+	}); fault != nil {
+		failf("self", fault, "its elements must be in [0, 1]")
 	}
-	out, mask = emptyLike(s, input, 0, nil, 0), emptyLike(s, input, tensor.Bool, nil, 0)
-	checkProbability(p)
-	checkFloat("input", input.DType())
-	scale := 0.0
-	if p < 1 {
-		scale = 1 / (1 - p)
-	}
-	draw(s, dropoutDraw, nil, []*Tensor{out, mask},
-		lower.Float(1-p, tensor.Float32), lower.In(input), lower.Float(scale, input.DType()))
-	return out, mask
-}
-
-//aten:composite dropout(Tensor input, float p, bool train) -> Tensor
-func dropout(s *Scope, input *Tensor, p float64, train bool) *Tensor {
-	if checkProbability(p); !train || p == 0 || input.Numel() == 0 {
-		return input
-	}
-	if p == 1 {
-		return s.Mul(input, s.NewZeros(input, nil))
-	}
-	out, _ := s.NativeDropout(input, p, nil)
 	return out
-}
-
-//aten:composite dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
-func dropoutInPlace(s *Scope, self *Tensor, p float64, train bool) *Tensor {
-	return s.CopyInPlace(self, dropout(s, self, p, train))
-}
-
-//aten:composite feature_dropout(Tensor input, float p, bool train) -> Tensor
-func featureDropout(s *Scope, input *Tensor, p float64, train bool) *Tensor {
-	if checkProbability(p); !train || p == 0 || input.Numel() == 0 {
-		return input
-	}
-	checkRank("input", input, 2, tensor.MaxRank)
-	channels := input.Sizes()
-	for d := 2; d < len(channels); d++ {
-		channels[d] = 1
-	}
-	return s.Mul(input, dropout(s, s.NewOnes(input, channels), p, train))
 }

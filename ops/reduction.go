@@ -48,17 +48,21 @@ func (r reduction) nonEmpty() reduction {
 	return r
 }
 
-// result returns a tensor for r's results, with any contents.
-func (r reduction) result(dtype DType) *Tensor {
-	sizes := make([]int, 0, smallRank)
+// resultSizes appends the sizes of r's results to dst.
+func (r reduction) resultSizes(dst []int) []int {
 	for d, size := range r.sizes {
 		if !r.dims.has(d) {
-			sizes = append(sizes, size)
+			dst = append(dst, size)
 		} else if r.keepdim {
-			sizes = append(sizes, 1)
+			dst = append(dst, 1)
 		}
 	}
-	return r.e.Empty(dtype, sizes, nil)
+	return dst
+}
+
+// result returns a tensor for r's results, with any contents.
+func (r reduction) result(dtype DType) *Tensor {
+	return r.e.Empty(dtype, r.resultSizes(make([]int, 0, smallRank)), nil)
 }
 
 // spread returns one of r's results as an argument for another pass over the same elements.

@@ -73,7 +73,8 @@ func searchsorted(s *Scope, sortedSequence *Tensor, self dispatch.Value, outInt3
 	value, sizes := tensorOrNumber(self, dtype)
 	if lead := sortedSequence.Dim() - 1; lead > 0 &&
 		(len(sizes) != lead+1 || !slices.Equal(sizes[:lead], sizesOf(sortedSequence)[:lead])) {
-		failf("self", errShape, "sizes %v and %v differ before the last dimension", slices.Clone(sizes), sortedSequence.Sizes())
+		failf("self", errShape, "sizes %v and %v differ before the last dimension",
+			slices.Clone(sizes), sortedSequence.Sizes())
 	}
 	if sorter != nil {
 		checkSizes("sorter", sorter, sizesOf(sortedSequence)...)

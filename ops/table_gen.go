@@ -202,6 +202,12 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::_trilinear", dispatch.Composite, 0, "ops/einsum.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := trilinear(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), intList(c.Args[6]), c.Args[7].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::_unsafe_index.Tensor", dispatch.Shared, backend.HasPointwise, "ops/index.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := unsafeIndex(s, c.Args[0].Tensor(), c.Args[1].Tensors())
@@ -649,6 +655,18 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::bernoulli", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := bernoulli(s, c.Args[0].Tensor(), nil, c.Args[1].Generator())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::bernoulli.p", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := bernoulli(s, c.Args[0].Tensor(), optional(c.Args[1], c.Args[1].Float()), c.Args[2].Generator())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::bernoulli_.float", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			bernoulliInPlace(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Generator())
@@ -915,6 +933,12 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::cross", dispatch.Shared, backend.HasPointwise, "ops/linalg.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := cross(s, c.Args[0].Tensor(), c.Args[1].Tensor(), optional(c.Args[2], c.Args[2].Int()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::cumprod", dispatch.Shared, backend.HasScan, "ops/scan.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := cumprod(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].DType(), nil)
@@ -1013,13 +1037,13 @@ func table() []entry {
 			dot(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor())
 			return nil
 		}},
-		{"aten::dropout", dispatch.Composite, 0, "ops/random.go", func(c *dispatch.Call) error {
+		{"aten::dropout", dispatch.Composite, 0, "ops/dropout.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := dropout(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::dropout_", dispatch.Composite, 0, "ops/random.go", func(c *dispatch.Call) error {
+		{"aten::dropout_", dispatch.Composite, 0, "ops/dropout.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			dropoutInPlace(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Bool())
 			return nil
@@ -1133,7 +1157,7 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::feature_dropout", dispatch.Composite, 0, "ops/random.go", func(c *dispatch.Call) error {
+		{"aten::feature_dropout", dispatch.Composite, 0, "ops/dropout.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := featureDropout(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
@@ -1257,14 +1281,14 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::gru.data", dispatch.Shared, 0, "ops/recurrent.go", func(c *dispatch.Call) error {
+		{"aten::gru.data", dispatch.Shared, 0, "ops/recurrent_stack.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1, _ := gruPacked(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensors(), c.Args[4].Bool(), c.Args[5].Int(), c.Args[6].Float(), c.Args[7].Bool(), c.Args[8].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			c.Results[1] = dispatch.Tensor(r1)
 			return nil
 		}},
-		{"aten::gru.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+		{"aten::gru.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent_stack.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1, _ := gru(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensors(), c.Args[3].Bool(), c.Args[4].Int(), c.Args[5].Float(), c.Args[6].Bool(), c.Args[7].Bool(), c.Args[8].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
@@ -1474,6 +1498,12 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::linalg_cross", dispatch.Shared, backend.HasPointwise, "ops/linalg.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := cross(s, c.Args[0].Tensor(), c.Args[1].Tensor(), optional(c.Args[2], c.Args[2].Int()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::linalg_norm", dispatch.Composite, 0, "ops/linalg.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := linalgNorm(s, c.Args[0].Tensor(), c.Args[1].Scalar(), intList(c.Args[2]), c.Args[3].Bool(), c.Args[4].DType())
@@ -1547,7 +1577,7 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::lstm.data", dispatch.Shared, 0, "ops/recurrent.go", func(c *dispatch.Call) error {
+		{"aten::lstm.data", dispatch.Shared, 0, "ops/recurrent_stack.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1, r2 := lstmPacked(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensors(), c.Args[3].Tensors(), c.Args[4].Bool(), c.Args[5].Int(), c.Args[6].Float(), c.Args[7].Bool(), c.Args[8].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
@@ -1555,7 +1585,7 @@ func table() []entry {
 			c.Results[2] = dispatch.Tensor(r2)
 			return nil
 		}},
-		{"aten::lstm.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+		{"aten::lstm.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent_stack.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1, r2 := lstm(s, c.Args[0].Tensor(), c.Args[1].Tensors(), c.Args[2].Tensors(), c.Args[3].Bool(), c.Args[4].Int(), c.Args[5].Float(), c.Args[6].Bool(), c.Args[7].Bool(), c.Args[8].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
@@ -1852,7 +1882,7 @@ func table() []entry {
 			c.Results[2] = dispatch.Tensor(r2)
 			return nil
 		}},
-		{"aten::native_dropout", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+		{"aten::native_dropout", dispatch.Shared, backend.HasPointwise, "ops/dropout.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1 := nativeDropout(s, c.Args[0].Tensor(), c.Args[1].Float(), optional(c.Args[2], c.Args[2].Bool()))
 			c.Results[0] = dispatch.Tensor(r0)
@@ -2060,6 +2090,18 @@ func table() []entry {
 			prod(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].DType(), c.Args[4].Tensor())
 			return nil
 		}},
+		{"aten::quantile", dispatch.Shared, backend.HasSort, "ops/quantile.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := quantile(s, c.Args[0].Tensor(), c.Args[1], intList(c.Args[2]), c.Args[3].Bool(), c.Args[4].Str())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::quantile.scalar", dispatch.Shared, backend.HasSort, "ops/quantile.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := quantile(s, c.Args[0].Tensor(), c.Args[1], intList(c.Args[2]), c.Args[3].Bool(), c.Args[4].Str())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::rand", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := randUniform(s, intList(c.Args[0]), nil, c.Args[1].DType(), optional(c.Args[3], c.Args[3].Device()))
@@ -2228,14 +2270,14 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::rnn_relu.data", dispatch.Shared, 0, "ops/recurrent.go", func(c *dispatch.Call) error {
+		{"aten::rnn_relu.data", dispatch.Shared, 0, "ops/recurrent_stack.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1, _ := rnnReluPacked(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensors(), c.Args[4].Bool(), c.Args[5].Int(), c.Args[6].Float(), c.Args[7].Bool(), c.Args[8].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			c.Results[1] = dispatch.Tensor(r1)
 			return nil
 		}},
-		{"aten::rnn_relu.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+		{"aten::rnn_relu.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent_stack.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1, _ := rnnRelu(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensors(), c.Args[3].Bool(), c.Args[4].Int(), c.Args[5].Float(), c.Args[6].Bool(), c.Args[7].Bool(), c.Args[8].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
@@ -2248,14 +2290,14 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::rnn_tanh.data", dispatch.Shared, 0, "ops/recurrent.go", func(c *dispatch.Call) error {
+		{"aten::rnn_tanh.data", dispatch.Shared, 0, "ops/recurrent_stack.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1, _ := rnnTanhPacked(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensors(), c.Args[4].Bool(), c.Args[5].Int(), c.Args[6].Float(), c.Args[7].Bool(), c.Args[8].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			c.Results[1] = dispatch.Tensor(r1)
 			return nil
 		}},
-		{"aten::rnn_tanh.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+		{"aten::rnn_tanh.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent_stack.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1, _ := rnnTanh(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensors(), c.Args[3].Bool(), c.Args[4].Int(), c.Args[5].Float(), c.Args[6].Bool(), c.Args[7].Bool(), c.Args[8].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
@@ -2728,28 +2770,40 @@ func table() []entry {
 			transposeInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
 			return nil
 		}},
-		{"aten::tril", dispatch.Shared, backend.HasPointwise, "ops/choose.go", func(c *dispatch.Call) error {
+		{"aten::tril", dispatch.Shared, backend.HasPointwise, "ops/triangle.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := tril(s, c.Args[0].Tensor(), c.Args[1].Int())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::tril_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", func(c *dispatch.Call) error {
+		{"aten::tril_", dispatch.Shared, backend.HasPointwise, "ops/triangle.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := tril(s, c.Args[0].Tensor(), c.Args[1].Int())
 			storeInPlace(s, c.Args[0].Tensor(), r0)
 			return nil
 		}},
-		{"aten::triu", dispatch.Shared, backend.HasPointwise, "ops/choose.go", func(c *dispatch.Call) error {
+		{"aten::tril_indices", dispatch.Shared, backend.HasScatter, "ops/triangle.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := trilIndices(s, c.Args[0].Int(), c.Args[1].Int(), c.Args[2].Int(), c.Args[3].DType(), optional(c.Args[5], c.Args[5].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::triu", dispatch.Shared, backend.HasPointwise, "ops/triangle.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := triu(s, c.Args[0].Tensor(), c.Args[1].Int())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::triu_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", func(c *dispatch.Call) error {
+		{"aten::triu_", dispatch.Shared, backend.HasPointwise, "ops/triangle.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := triu(s, c.Args[0].Tensor(), c.Args[1].Int())
 			storeInPlace(s, c.Args[0].Tensor(), r0)
+			return nil
+		}},
+		{"aten::triu_indices", dispatch.Shared, backend.HasScatter, "ops/triangle.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := triuIndices(s, c.Args[0].Int(), c.Args[1].Int(), c.Args[2].Int(), c.Args[3].DType(), optional(c.Args[5], c.Args[5].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::true_divide.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", trueDivide.kernel("aten::true_divide.Scalar")},

@@ -82,7 +82,8 @@ func (r *resizing) columns(src *Tensor) *Tensor {
 	if sizes[0] > 1 || channels == 1 || strides[channelDim] != 1 || pitch != channels+1 {
 		return r.e.MapNew(lower.Identity, tensor.Uint8, sizes, outermost(sizes, widthDim), lower.In(src))
 	}
-	// The pixels are padded, as RGB is in RGBA. With the padding they are one matrix, which is far quicker to transpose.
+	// The pixels are padded, as RGB is in RGBA. With the padding they are one
+	// matrix, which is far quicker to transpose.
 	height, rowLen := sizes[heightDim], (sizes[widthDim]-1)*pitch+channels
 	matrix := r.s.Adopt(src.View([]int{height, rowLen}, []int{strides[heightDim], 1}, offset))
 	transposed := r.e.MapNew(lower.Identity, tensor.Uint8, sizesOf(matrix), []int{1, height}, lower.In(matrix))

@@ -27,6 +27,8 @@ var families = []struct {
 	{"input normalized_shape", (*draw).layerNorm},
 	{"input weight bias eps", (*draw).channelNorm},
 	{"input1 input2 weight", (*draw).bilinear},
+	{"i1 i2 i3", (*draw).trilinear},
+	{"self q", (*draw).quantile},
 	{"input weight bias", (*draw).linear},
 	{"mat2 offs", (*draw).groupedProduct},
 	{"input weight offs", (*draw).groupedProduct},
@@ -298,6 +300,24 @@ func (d *draw) bilinear() {
 	d.set("input2", d.operand(n[0], n[2]))
 	d.set("weight", d.operand(n[3], n[1], n[2]))
 	d.set("bias", d.operand(n[3]))
+}
+
+// trilinear draws the call that bilinear is decomposed to.
+func (d *draw) trilinear() {
+	n := d.shape(4)
+	d.set("i1", d.operand(n[0], n[1]))
+	d.set("i2", d.operand(n[3], n[1], n[2]))
+	d.set("i3", d.operand(n[0], n[2]))
+	for name, dims := range map[string][]int{"expand1": {1, 3}, "expand2": {0}, "expand3": {1, 2}, "sumdim": {2, 3}} {
+		d.set(name, dims)
+	}
+}
+
+func (d *draw) quantile() {
+	if d.set("q", d.Float64()); d.schema.Args[d.schema.Index("q")].Type.Elem == "Tensor" {
+		d.set("q", d.within(0, 1, d.between(1, 4)))
+	}
+	d.set("interpolation", pick(d, "linear", "lower", "higher", "nearest", "midpoint"))
 }
 
 // product serves operators whose last two tensors are multiplied, and whose first, if there are three, is added.

@@ -430,6 +430,18 @@ func (s *Scope) ToCopy(self *tensor.Tensor, options ...dispatch.Keyword) *tensor
 	return r[0].Tensor()
 }
 
+var opRawTrilinear = define("aten::_trilinear(Tensor i1, Tensor i2, Tensor i3, int[] expand1, int[] expand2, int[] expand3, int[] sumdim, int unroll_dim=1) -> Tensor", 0)
+
+// RawTrilinear calls
+//
+//	aten::_trilinear(Tensor i1, Tensor i2, Tensor i3, int[] expand1, int[] expand2, int[] expand3, int[] sumdim, int unroll_dim=1) -> Tensor
+//
+// Options: with.UnrollDim.
+func (s *Scope) RawTrilinear(i1 *tensor.Tensor, i2 *tensor.Tensor, i3 *tensor.Tensor, expand1 []int, expand2 []int, expand3 []int, sumdim []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRawTrilinear, options, dispatch.Tensor(i1), dispatch.Tensor(i2), dispatch.Tensor(i3), dispatch.Ints(expand1), dispatch.Ints(expand2), dispatch.Ints(expand3), dispatch.Ints(sumdim))
+	return r[0].Tensor()
+}
+
 var opUnsafeIndex = define("aten::_unsafe_index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", 0)
 
 // UnsafeIndex calls
@@ -1610,6 +1622,30 @@ func (s *Scope) BatchNorm(input *tensor.Tensor, weight *tensor.Tensor, bias *ten
 	return r[0].Tensor()
 }
 
+var opBernoulli = define("aten::bernoulli(Tensor self, *, Generator? generator=None) -> Tensor", 0)
+
+// Bernoulli calls
+//
+//	aten::bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
+//
+// Options: with.Generator.
+func (s *Scope) Bernoulli(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opBernoulli, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opBernoulliP = define("aten::bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor", 0)
+
+// BernoulliP calls
+//
+//	aten::bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor
+//
+// Options: with.Generator.
+func (s *Scope) BernoulliP(self *tensor.Tensor, p float64, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opBernoulliP, options, dispatch.Tensor(self), dispatch.Float(p))
+	return r[0].Tensor()
+}
+
 var opBernoulliInPlace = define("aten::bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!)", 0)
 
 // BernoulliInPlace calls
@@ -2523,6 +2559,18 @@ var opCountNonzeroDims = define("aten::count_nonzero.dim_IntList(Tensor self, in
 //	aten::count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor
 func (s *Scope) CountNonzeroDims(self *tensor.Tensor, dim []int) *tensor.Tensor {
 	r := s.call(opCountNonzeroDims, nil, dispatch.Tensor(self), dispatch.Ints(dim))
+	return r[0].Tensor()
+}
+
+var opCross = define("aten::cross(Tensor self, Tensor other, int? dim=None) -> Tensor", 0)
+
+// Cross calls
+//
+//	aten::cross(Tensor self, Tensor other, int? dim=None) -> Tensor
+//
+// Options: with.Dim.
+func (s *Scope) Cross(self *tensor.Tensor, other *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCross, options, dispatch.Tensor(self), dispatch.Tensor(other))
 	return r[0].Tensor()
 }
 
@@ -4384,6 +4432,18 @@ func (s *Scope) LiftFreshCopy(self *tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opLinalgCross = define("aten::linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor", 0)
+
+// LinalgCross calls
+//
+//	aten::linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor
+//
+// Options: with.Dim.
+func (s *Scope) LinalgCross(self *tensor.Tensor, other *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opLinalgCross, options, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
 var opLinalgNorm = define("aten::linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor", 0)
 
 // LinalgNorm calls
@@ -6011,6 +6071,30 @@ var opProdDimOut = define("aten::prod.int_out(Tensor self, int dim, bool keepdim
 // Options: with.Keepdim, with.DType.
 func (s *Scope) ProdDimOut(self *tensor.Tensor, dim int, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opProdDimOut, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opQuantileTensor = define("aten::quantile(Tensor self, Tensor q, int? dim=None, bool keepdim=False, *, str interpolation=\"linear\") -> Tensor", 0)
+
+// QuantileTensor calls
+//
+//	aten::quantile(Tensor self, Tensor q, int? dim=None, bool keepdim=False, *, str interpolation="linear") -> Tensor
+//
+// Options: with.Dim, with.Keepdim, with.Interpolation.
+func (s *Scope) QuantileTensor(self *tensor.Tensor, q *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opQuantileTensor, options, dispatch.Tensor(self), dispatch.Tensor(q))
+	return r[0].Tensor()
+}
+
+var opQuantile = define("aten::quantile.scalar(Tensor self, float q, int? dim=None, bool keepdim=False, *, str interpolation=\"linear\") -> Tensor", 0)
+
+// Quantile calls
+//
+//	aten::quantile.scalar(Tensor self, float q, int? dim=None, bool keepdim=False, *, str interpolation="linear") -> Tensor
+//
+// Options: with.Dim, with.Keepdim, with.Interpolation.
+func (s *Scope) Quantile(self *tensor.Tensor, q float64, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opQuantile, options, dispatch.Tensor(self), dispatch.Float(q))
 	return r[0].Tensor()
 }
 
@@ -7814,6 +7898,18 @@ func (s *Scope) TrilInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *t
 	return r[0].Tensor()
 }
 
+var opTrilIndices = define("aten::tril_indices(int row, int col, int offset=0, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// TrilIndices calls
+//
+//	aten::tril_indices(int row, int col, int offset=0, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.Offset, with.DType, with.Device.
+func (s *Scope) TrilIndices(row int, col int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opTrilIndices, options, dispatch.Int(row), dispatch.Int(col))
+	return r[0].Tensor()
+}
+
 var opTriu = define("aten::triu(Tensor self, SymInt diagonal=0) -> Tensor", 0)
 
 // Triu calls
@@ -7835,6 +7931,18 @@ var opTriuInPlace = define("aten::triu_(Tensor(a!) self, SymInt diagonal=0) -> T
 // Options: with.Diagonal.
 func (s *Scope) TriuInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opTriuInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opTriuIndices = define("aten::triu_indices(int row, int col, int offset=0, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// TriuIndices calls
+//
+//	aten::triu_indices(int row, int col, int offset=0, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.Offset, with.DType, with.Device.
+func (s *Scope) TriuIndices(row int, col int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opTriuIndices, options, dispatch.Int(row), dispatch.Int(col))
 	return r[0].Tensor()
 }
 

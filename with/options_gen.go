@@ -171,6 +171,11 @@ func InputScale(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "input_scale", Value: dispatch.ValueOf(v)}
 }
 
+// Interpolation sets the argument interpolation.
+func Interpolation(v string) dispatch.Keyword {
+	return dispatch.Keyword{Name: "interpolation", Value: dispatch.String(v)}
+}
+
 // Invert sets the argument invert.
 func Invert(v bool) dispatch.Keyword {
 	return dispatch.Keyword{Name: "invert", Value: dispatch.Bool(v)}
@@ -407,6 +412,11 @@ func To(v float64) dispatch.Keyword { return dispatch.Keyword{Name: "to", Value:
 // Unbiased sets the argument unbiased.
 func Unbiased(v bool) dispatch.Keyword {
 	return dispatch.Keyword{Name: "unbiased", Value: dispatch.Bool(v)}
+}
+
+// UnrollDim sets the argument unroll_dim.
+func UnrollDim(v int) dispatch.Keyword {
+	return dispatch.Keyword{Name: "unroll_dim", Value: dispatch.Int(v)}
 }
 
 // Value sets the argument value.

@@ -28,13 +28,7 @@ func (e Engine) Ints(n int) []int {
 }
 
 // List returns a copy of values.
-func (e Engine) List(values ...int) []int {
-	list := e.take(len(values))
-	for i, v := range values { // for so few, a loop is faster than copy
-		list[i] = v
-	}
-	return list
-}
+func (e Engine) List(values ...int) []int { return append(e.take(len(values))[:0], values...) }
 
 // Repeat returns a list that has v n times.
 func (e Engine) Repeat(v, n int) []int {

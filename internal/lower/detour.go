@@ -11,7 +11,8 @@ import (
 // Detour is the fallback for a whole call: it copies the arguments to the CPU, calls the
 // operator there, writes back those that it writes, and moves the results to the device.
 func Detour(c *dispatch.Call) error {
-	if err := c.UseFallback(func() string { return fmt.Sprintf("%v has no kernel for this call", c.Device) }); err != nil {
+	reason := func() string { return fmt.Sprintf("%v has no kernel for this call", c.Device) }
+	if err := c.UseFallback(reason); err != nil {
 		return err
 	}
 	device, cpu := Open(c, c.Device), Open(c, tensor.CPU)
@@ -26,7 +27,9 @@ func Detour(c *dispatch.Call) error {
 	for i, v := range args {
 		switch {
 		case v.Kind() == dispatch.KindTensor || v.Kind() == dispatch.KindTensors:
-			args[i] = v.MapTensors(func(t *tensor.Tensor) *tensor.Tensor { return c.Context().Adopt(storages.toCPU(t)) })
+			args[i] = v.MapTensors(func(t *tensor.Tensor) *tensor.Tensor {
+				return c.Context().Adopt(storages.toCPU(t))
+			})
 		case v.Kind() == dispatch.KindDevice && v.Device() == c.Device:
 			args[i] = dispatch.Device(tensor.CPU)
 		case v.Kind() == dispatch.KindDevice:

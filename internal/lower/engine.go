@@ -136,7 +136,7 @@ func (e Engine) describe(o *backend.Operand, t *tensor.Tensor) {
 // locate sets all of o but its sizes and strides.
 func (e Engine) locate(o *backend.Operand, t *tensor.Tensor) {
 	if t.Pool() != e.pool {
-		Failf(tensor.ErrDevice, "a tensor on %v cannot be used on %v as it is open now", t.Device(), e.pool.Device())
+		failf(tensor.ErrDevice, "a tensor on %v cannot be used on %v as it is open now", t.Device(), e.pool.Device())
 	}
 	o.Block, o.DType, o.Packed, o.Window = must(e.call.Pin(t)), t.DType(), false, 0
 	o.Offset = t.Offset()

@@ -79,7 +79,8 @@ func (e Engine) weighings(job *backend.Attention) (most int, all iter.Seq[*weigh
 			w := &weighing{t, e.Reshape(scores, sizes...), e.Reshape(peaks, t.sizes...), e.Reshape(sums, t.sizes...)}
 			e.Run(&backend.MatMul{A: e.part(t, q), B: e.Permute(e.keysOf(w, job.K), 0, 1, 2, 4, 3), Out: w.weights})
 			all := e.From(w.weights)
-			e.Store(maskedScore, w.weights, all, Float(job.Scale, wide), e.From(e.Narrow(e.part(t, mask), 4, 0, seen)), ahead)
+			e.Store(maskedScore, w.weights, all, Float(job.Scale, wide),
+				e.From(e.Narrow(e.part(t, mask), 4, 0, seen)), ahead)
 			e.combine(backend.Max, w.peaks, sizes, 0, Identity, all)
 			e.Store(weightOf, w.weights, all, e.From(e.repeated(w.peaks, sizes)))
 			e.Total(w.sums, sizes, 0, Identity, all)

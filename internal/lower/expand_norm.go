@@ -123,7 +123,8 @@ func (e Engine) NormByChannel(job *backend.Norm) {
 	means, variances := e.Moments(job.In, job.Kept+1)
 	mean, spread := e.Temp(wide, sizes[:job.Kept]...), e.Temp(wide, sizes[:job.Kept]...)
 	e.Total(mean, channels, members, Identity, e.From(means))
-	e.Total(spread, channels, members, pooledVariance, e.From(variances), e.From(means), e.From(e.repeated(mean, channels)))
+	e.Total(spread, channels, members, pooledVariance,
+		e.From(variances), e.From(means), e.From(e.repeated(mean, channels)))
 	e.Store(reciprocalDeviation, spread, e.From(spread), Float(job.Epsilon, wide))
 
 	weight := job.Weight

@@ -8,8 +8,8 @@ import (
 	"github.com/aten/aten/expr"
 )
 
-// Failf ends the running kernel with an error that wraps cause.
-func Failf(cause error, format string, args ...any) {
+// failf ends the running kernel with an error that wraps cause.
+func failf(cause error, format string, args ...any) {
 	dispatch.Abort(fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...)))
 }
 

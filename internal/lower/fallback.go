@@ -22,7 +22,7 @@ func (s span) len() int { return max(s.to-s.from, 0) }
 // onCPU is the fallback for one job: it copies the operands to the CPU, runs it there, and copies the outputs back.
 func (e Engine) onCPU(job backend.Job) {
 	if e.pool.Device() == tensor.CPU {
-		Failf(dispatch.ErrNoKernel, "the CPU has no %v for these operands", backend.PrimitiveOf(job))
+		failf(dispatch.ErrNoKernel, "the CPU has no %v for these operands", backend.PrimitiveOf(job))
 	}
 	Check(e.call.UseFallback(func() string {
 		return fmt.Sprintf("%v has no %v for these operands", e.pool.Device(), backend.PrimitiveOf(job))

@@ -128,7 +128,8 @@ func TestFallbackIsCountedAndForbidden(t *testing.T) {
 			before := neg.Fallbacks()
 			s.NegInPlace(s.Narrow(x, 0, 1, 2))
 			if s.Fallbacks() != 1 || neg.Fallbacks() != before+1 {
-				t.Errorf("counted %d in the scope and %d in the operator, want 1", s.Fallbacks(), neg.Fallbacks()-before)
+				t.Errorf("counted %d in the scope and %d in the operator, want 1",
+					s.Fallbacks(), neg.Fallbacks()-before)
 			}
 			s.ForbidFallback()
 			if _, err := s.Call("aten::neg_", x); !errors.Is(err, aten.ErrFallback) {
@@ -146,12 +147,13 @@ func TestFallbackKeepsAliasing(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer op.Undefine()
-	if _, err := aten.Register(op.Name(), "cpu", func(s *aten.Scope, x *aten.Tensor, targets []*aten.Tensor) *aten.Tensor {
+	bump := func(s *aten.Scope, x *aten.Tensor, targets []*aten.Tensor) *aten.Tensor {
 		for _, target := range targets {
 			s.AddInPlace(target, s.Sum(x))
 		}
 		return s.Narrow(x, 0, 1, 1)
-	}); err != nil {
+	}
+	if _, err := aten.Register(op.Name(), "cpu", bump); err != nil {
 		t.Fatal(err)
 	}
 	s := aten.NewScope()
@@ -205,7 +207,8 @@ func TestFallbackLeavesTheGapsOfAViewAlone(t *testing.T) {
 				func(columns *aten.Tensor) { s.AddScalarInPlace(columns, 1) },
 				func(columns *aten.Tensor) { s.AddScalarInPlace(s.T(columns), 1) },
 				func(columns *aten.Tensor) {
-					s.ScatterAddInPlace(columns, 1, s.Adopt(aten.FromSlice([]int{0, 1, 1, 0}, 2, 2)), s.Ones([]int{2, 2}))
+					s.ScatterAddInPlace(columns, 1, s.Adopt(aten.FromSlice([]int{0, 1, 1, 0}, 2, 2)),
+						s.Ones([]int{2, 2}))
 				},
 			} {
 				x := floatsOn(s, device, 1, 2, 3, 4, 5, 6)

@@ -38,7 +38,7 @@ func (e Engine) mapTensor(f *Formula, out *tensor.Tensor, args []Arg) {
 	}
 }
 
-// bindFlat sets the inputs and scalars of e.pointwise as those of a job with one dimension, and reports whether it could.
+// bindFlat sets the inputs and scalars of e.pointwise for a job of one dimension, and reports whether it could.
 func (e Engine) bindFlat(out *tensor.Tensor, args []Arg) bool {
 	n := out.Numel()
 	if n == 0 || !out.IsContiguous() || len(args) > len(e.inputs) {

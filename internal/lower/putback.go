@@ -56,8 +56,8 @@ func memoryOrder(o backend.Operand) []int {
 	return dims
 }
 
-// putBackChanges is putBack for an operand that is addressed by data, so that its layout does not say which elements were
-// written. It uploads those of the window that differ between before and after.
+// putBackChanges is putBack for an operand that is addressed by data, so that its layout does not say which
+// elements were written. It uploads those of the window that differ between before and after.
 func (e Engine) putBackChanges(dst backend.Operand, before, after []byte) {
 	offset, _ := dst.Extent()
 	size := dst.DType.Size()

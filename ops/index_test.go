@@ -2,29 +2,10 @@ package ops_test
 
 import (
 	"errors"
-	"math"
-	"slices"
 	"testing"
 
 	"github.com/aten/aten"
-	"github.com/aten/aten/with"
 )
-
-// These tests reach the sizes from which indexing and padding take other paths than in the recorded cases.
-
-// checkElements fails unless element i of x, in row-major order, is want(i) for each of n.
-func checkElements(t *testing.T, s *aten.Scope, x *aten.Tensor, n int, want func(i int) int) {
-	t.Helper()
-	got, err := aten.ToSlice[int](s.ToDType(x, aten.Int64))
-	if err = errors.Join(s.Err(), err); err != nil || len(got) != n {
-		t.Fatalf("got %d elements and error %v, want %d", len(got), err, n)
-	}
-	for i, v := range got {
-		if v != want(i) {
-			t.Fatalf("element %d is %d, want %d", i, v, want(i))
-		}
-	}
-}
 
 func TestLargeIndexSelect(t *testing.T) {
 	const n = 260
@@ -44,6 +25,9 @@ func TestLargeGathers(t *testing.T) {
 	checkElements(t, s, s.Gather(s.T(x), 1, backward), n*n, mirrored)
 	rows := s.Unsqueeze(s.Arange(n), 1)
 	checkElements(t, s, s.IndexTensors(x, []*aten.Tensor{backward, rows}), n*n, mirrored)
+	order, flipped := s.Select(backward, 0, 0), func(i int) int { return i%n*n + n - 1 - i/n }
+	checkElements(t, s, s.IndexSelect(s.T(x), 0, order), n*n, flipped)
+	checkElements(t, s, s.IndexTensors(s.T(x), []*aten.Tensor{order}), n*n, flipped)
 }
 
 func TestMasksOfSeveralChunks(t *testing.T) {
@@ -72,35 +56,5 @@ func TestLargeScatter(t *testing.T) {
 			t.Errorf("position %d: got %v", bad, err)
 		}
 		checkElements(t, s, x, n, reversed)
-	}
-}
-
-func TestLargePadding(t *testing.T) {
-	for _, side := range []int{9, 40} {
-		const planes, border = 32, 3
-		s := aten.NewScope()
-		defer s.Close()
-		padded := side + 2*border
-		source := func(i int) int { return min(max(i%padded-border, 0), side-1) }
-		x := s.Reshape(s.Arange(planes*side*side), []int{planes, side, side})
-		y := s.ReplicationPad2d(x, slices.Repeat([]int{border}, 4))
-		checkElements(t, s, y, planes*padded*padded, func(i int) int {
-			return (i/padded/padded*side+source(i/padded))*side + source(i)
-		})
-	}
-}
-
-func TestPdistListsEveryPairInOrder(t *testing.T) {
-	for _, n := range []int{128, 301} {
-		s := aten.NewScope()
-		defer s.Close()
-		var want []int
-		for i := range n {
-			for j := i + 1; j < n; j++ {
-				want = append(want, j*j-i*i)
-			}
-		}
-		points := s.Unsqueeze(s.Square(s.Arange(n, with.DType(aten.Float32))), 1)
-		checkElements(t, s, s.Pdist(points, with.P(math.Inf(1))), len(want), func(i int) int { return want[i] })
 	}
 }

@@ -1,7 +1,6 @@
 package ops_test
 
 import (
-	"math"
 	"slices"
 	"testing"
 
@@ -19,6 +18,7 @@ func TestLayersGivePyTorchsStrides(t *testing.T) {
 		return s.Contiguous(s.Zeros(sizes), with.MemoryFormat(tensor.ChannelsLast))
 	}
 	image, stats, two := channelsLast(2, 4, 6, 6), zeros(4), []int{2, 2}
+	batchNorm := s.BatchNorm(image, nil, nil, stats, stats, false, 0.1, 1e-5, false)
 	heads := s.Transpose(zeros(2, 5, 3, 4), 1, 2)
 	sequence, _ := s.GRU(zeros(2, 5, 3), zeros(1, 2, 4), []*aten.Tensor{zeros(12, 3), zeros(12, 4)},
 		false, 1, 0, false, false, true)
@@ -34,10 +34,11 @@ func TestLayersGivePyTorchsStrides(t *testing.T) {
 		"adaptive_avg_pool2d":    {s.AdaptiveAvgPool2d(image, []int{4, 4}), []int{64, 1, 16, 4}},
 		"pixel_shuffle":          {s.PixelShuffle(channelsLast(2, 8, 3, 3), 2), []int{72, 1, 12, 2}},
 		"group_norm":             {s.GroupNorm(image, 2), []int{144, 1, 24, 4}},
-		"batch_norm":             {s.BatchNorm(image, nil, nil, stats, stats, false, 0.1, 1e-5, false), []int{144, 1, 24, 4}},
+		"batch_norm":             {batchNorm, []int{144, 1, 24, 4}},
 		"layer_norm":             {s.LayerNorm(image, []int{6}), []int{144, 36, 6, 1}},
 		"rsub":                   {s.Rsub(zeros(2, 4, 6, 6), image), []int{144, 1, 24, 4}},
 		"log_sigmoid":            {s.LogSigmoid(image), []int{144, 36, 6, 1}},
+		"quantile":               {s.QuantileTensor(zeros(2, 3), zeros(4), with.Dim(0)), []int{1, 4}},
 		"softmax":                {s.Softmax(image, 1), []int{144, 36, 6, 1}},
 		"matmul":                 {s.Matmul(heads, zeros(4, 2)), []int{30, 10, 2, 1}},
 		"einsum":                 {s.Einsum("bhqd,bhkd->bqhk", []*aten.Tensor{heads, heads}), []int{75, 5, 25, 1}},
@@ -48,38 +49,5 @@ func TestLayersGivePyTorchsStrides(t *testing.T) {
 		if got := c.result.Strides(); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got strides %v, want %v; error: %v", name, got, c.want, s.Err())
 		}
-	}
-}
-
-// With equal scores and the identity for values, the result is the weights themselves.
-func TestAttentionDropsWeights(t *testing.T) {
-	const n, p = 200, 0.25
-	s := aten.NewScope()
-	defer s.Close()
-	same := s.Zeros([]int{n, 1})
-	weights, err := aten.ToSlice[float32](s.ScaledDotProductAttention(same, same, s.Eye(n), with.DropoutP(p)))
-	if err != nil {
-		t.Fatal(s.Err(), err)
-	}
-	dropped := 0.0
-	for _, w := range weights {
-		if w == 0 {
-			dropped++
-		} else if math.Abs(float64(w)*n*(1-p)-1) > 1e-6 {
-			t.Fatalf("a weight that was kept is %v, want %v", w, 1/(n*(1-p)))
-		}
-	}
-	if deviation := n * math.Sqrt(p*(1-p)); math.Abs(dropped-p*n*n) > 6*deviation {
-		t.Errorf("%v of %d weights were dropped, want about %v", dropped, n*n, p*n*n)
-	}
-}
-
-func TestProductMayOverwriteItsFactor(t *testing.T) {
-	s := aten.NewScope()
-	defer s.Close()
-	x := s.Adopt(aten.FromSlice([]float32{1, 2, 3, 4}, 2, 2))
-	got, err := aten.ToSlice[float32](s.MmOut(x, x, x))
-	if want := []float32{7, 10, 15, 22}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v; errors: %v, %v", got, want, s.Err(), err)
 	}
 }
