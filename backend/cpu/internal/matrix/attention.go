@@ -184,7 +184,7 @@ func (h *head[T]) score(row, rows, key, n int) micro.Matrix {
 	} else {
 		for from := 0; from < h.depth; from += maxDepth {
 			t.Steps = stepsOfSlice(steps, from == 0, from+maxDepth >= h.depth)
-			multiply(k, t, q.From(0, from), place{panels: &h.keyPanels, row: from}, rows, min(maxDepth, h.depth-from), n)
+			multiply(k, t, q.From(0, from), h.keyPanels.start().below(from), rows, min(maxDepth, h.depth-from), n)
 		}
 	}
 	padded := roundUp(n, k.Lanes)
@@ -202,7 +202,7 @@ func multiply(k *micro.Kernels, t micro.Tile, a micro.Matrix, b place, rows, dep
 	setLeft(&t, a, depth)
 	t.Rows, t.Format, t.Ahead = rows, b.format(), uintptr(a.Data)
 	for ; t.Col < cols; t.Col += k.Width {
-		panel := b.at(k, b.row, t.Col)
+		panel := b.panel(k, t.Col)
 		t.Cols, t.B, t.BStep = min(k.Width, cols-t.Col), panel.Data, panel.Row
 		k.Run(&t)
 	}
@@ -238,7 +238,7 @@ func (h *head[T]) weigh(scores micro.Matrix, row, rows, n int, first, last bool)
 		}
 	}
 	t.Steps = stepsOfSlice(t.Steps, first, last)
-	multiply(k, t, scores, place{panels: &h.values}, rows, n, h.width)
+	multiply(k, t, scores, h.values.start(), rows, n, h.width)
 }
 
 // mask returns what is added to the scores of some rows for n keys, from one on.

@@ -21,7 +21,8 @@ func TestSumsTooLongForMemory(t *testing.T) {
 		out := dense(tensor.Float32, nil, 1, 64, 1, 1, 1)
 		for name, err := range map[string]error{
 			"channels": Conv(&backend.Conv{
-				Window: square(1, 1), Groups: 1, In: expanded(1, n, 1, 1, 1), Weight: expanded(64, n, 1, 1, 1), Out: out,
+				Window: square(1, 1), Groups: 1,
+				In: expanded(1, n, 1, 1, 1), Weight: expanded(64, n, 1, 1, 1), Out: out,
 			}, 0),
 			"taps": Pool(&backend.Pool{
 				Window: square(1, 1), Kernel: [3]int{1, n, 1}, In: expanded(1, 64, 1, n, 1), Out: out,
@@ -54,7 +55,8 @@ func TestWarmJobsAllocateNothing(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the race detector, which runs the short tests, makes pools forget")
 	}
-	product := &backend.MatMul{A: expanded(1, 30, 30), B: expanded(1, 30, 30), Out: dense(tensor.Float32, nil, 1, 30, 30)}
+	ones := expanded(1, 30, 30)
+	product := &backend.MatMul{A: ones, B: ones, Out: dense(tensor.Float32, nil, ones.Sizes...)}
 	image := dense(tensor.Float32, nil, 1, 32, 1, 12, 12)
 	conv := &backend.Conv{
 		Window: square(3, 1), Groups: 1, In: expanded(image.Sizes...), Weight: expanded(32, 32, 1, 3, 3), Out: image,

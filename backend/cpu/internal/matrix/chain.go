@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"math"
 	"slices"
 
 	"github.com/aten/aten/backend"
@@ -85,6 +86,5 @@ func (l *link) fits(e *backend.Epilogue, cols int) bool {
 	if !bound {
 		return true
 	}
-	value := tensor.ScalarFromBits(l.operand.Type, l.scalar(e)).Float()
-	return value == value
+	return !math.IsNaN(tensor.ScalarFromBits(l.operand.Type, l.scalar(e)).Float())
 }

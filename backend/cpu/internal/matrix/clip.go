@@ -53,7 +53,7 @@ func (w *window) eachStretch(b *box, visit func(stretch)) {
 }
 
 // slideClipped fills the box of the worker's sink.
-func (w *window) slideClipped(worker *worker, b *box, in source, right *panels, col int) {
+func (w *window) slideClipped(worker *worker, b *box, in source, right place) {
 	k, s, kernel := w.k, &worker.sink, w.axes[3].kernel
 	taps := elements[int](&worker.spare, len(w.taps))
 	t := micro.Tile{Mode: w.mode, Offsets: w.offsets, AStep: w.step}
@@ -64,7 +64,7 @@ func (w *window) slideClipped(worker *worker, b *box, in source, right *panels, 
 			t.Taps[i] = in.shift + w.taps[at.from[1]+i] + at.from[2]*w.step
 		}
 		for t.Col = 0; t.Col < s.cols; t.Col += k.Width {
-			panel := right.at(k, at.from[1]*kernel+at.from[2], col+t.Col)
+			panel := right.below(at.from[1]*kernel+at.from[2]).panel(k, t.Col)
 			t.A, t.Cols = unsafe.Add(in.data, t.Col*k.Size), min(k.Width, s.cols-t.Col)
 			t.B, t.BStep, t.BSkip = panel.Data, panel.Row, (kernel-t.Depth)*panel.Row
 			k.Run(&t)

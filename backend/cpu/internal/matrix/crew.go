@@ -61,6 +61,7 @@ type worker struct {
 	maskHolds int
 }
 
+// nothing is the part of a job that a buffer holds before it is filled.
 const nothing = -1
 
 func newWorker() *worker {

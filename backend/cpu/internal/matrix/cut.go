@@ -1,5 +1,6 @@
 package matrix
 
+// ceilDiv returns a/b rounded up, and at least 1.
 func ceilDiv(a, b int) int {
 	if a <= b {
 		return 1
@@ -70,12 +71,14 @@ func (g *grid) locate(item int) (rowPart, colPart int) {
 	return item / g.colCut.parts, item % g.colCut.parts
 }
 
-// shareColumns gives the threads columns of their own, if there are more
-// columns than rows and that balances the work, and reports whether it did. See [cut.share] for least.
+// shareColumns gives the threads columns of their own if there are more columns than rows, and reports
+// whether that balances the work. If not, they share the rows of those parts. See [cut.share] for least.
 func (g *grid) shareColumns(rows, threads, least int) bool {
-	units := g.colCut.units()
-	if g.columnsOuter = g.colCut.length > rows && (units%threads == 0 || units >= 8*threads); g.columnsOuter {
-		g.colCut.share(threads, least)
+	if g.colCut.length <= rows {
+		return false
 	}
+	g.colCut.share(threads, least)
+	units := g.colCut.units()
+	g.columnsOuter = units%threads == 0 || units >= 8*threads
 	return g.columnsOuter
 }

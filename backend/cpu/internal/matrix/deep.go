@@ -33,7 +33,7 @@ func (d *deep) run() {
 	setLeft(&w.tile, d.sums, parts)
 	w.tile.Mode, w.tile.AStep = micro.Weighted, d.m*d.sums.Row
 	one := w.ones(k)
-	w.sweep(&one, 0, 0, true, true)
+	w.sweep(one.start(), true, true)
 }
 
 // Do implements [parallel.Task].

@@ -20,7 +20,7 @@ func (w *window) suitsLines() bool {
 }
 
 // slideLines fills the box of the worker's sink if the kernel can take its steps, and reports whether it did.
-func (w *window) slideLines(worker *worker, b *box, in source, right *panels, col int) bool {
+func (w *window) slideLines(worker *worker, b *box, in source, right place) bool {
 	k, s, lines, places := w.k, &worker.sink, &w.axes[2], &w.axes[3]
 	l := micro.Line{
 		Rows: b.length[3], Stride: places.stride, AStep: places.tap, ALine: lines.tap, CRow: s.sums.Row,
@@ -42,7 +42,7 @@ func (w *window) slideLines(worker *worker, b *box, in source, right *panels, co
 		}
 		l.Height, l.AShift = bottom-top, in.shift+w.offsets[row]+top*lines.tap
 		for at := 0; at < s.cols; at += k.Width {
-			panel := right.at(k, top*micro.LineTaps, col+at)
+			panel := right.below(top*micro.LineTaps).panel(k, at)
 			l.A, l.B, l.BStep = unsafe.Add(in.data, at*k.Size), panel.Data, panel.Row
 			l.C, l.Cols = s.sums.From(row, at).Data, min(k.Width, s.cols-at)
 			l.Scales, l.Shifts = scales.From(0, at).Data, shifts.From(0, at).Data

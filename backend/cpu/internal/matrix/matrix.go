@@ -26,6 +26,8 @@ const (
 	trafficCost = 8
 	// fewRows is the most rows for which rearranging the right operand cannot pay.
 	fewRows = micro.TileRows
+	// cacheLine is the bytes that one prefetch brings.
+	cacheLine = 64
 )
 
 // A plane names the two dimensions of an operand that serve as the rows and columns of a matrix.

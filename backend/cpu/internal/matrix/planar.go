@@ -96,9 +96,10 @@ func (p *planar) Do(seat, item int) {
 			p.reduce(w, &b, source{data: input}, b.start[1]*parts+part)
 			continue
 		}
-		weights := panels{data: w.right.reserve(p.filter.depth() * k.Size), dtype: k.DType, stride: k.Size, uniform: true}
+		weights := panels{dtype: k.DType, stride: k.Size, uniform: true}
+		weights.data = w.right.reserve(p.filter.depth() * k.Size)
 		p.filter.fill(&w.spare, weights.at(k, 0, 0), 0, channel, 1)
-		p.slide(w, &b, source{data: input}, &weights, 0)
+		p.slide(w, &b, source{data: input}, weights.start())
 	}
 }
 

@@ -48,7 +48,7 @@ func (w *window) reduce(worker *worker, b *box, in source, part int) {
 		weight = tensor.IntScalar(1).Bits(k.DType)
 	}
 	weights := worker.uniform(k, weight)
-	w.slide(worker, b, in, &weights, 0)
+	w.slide(worker, b, in, weights.start())
 }
 
 // fillDivisors stores what each sum of a box is divided by, in order.

@@ -246,13 +246,13 @@ func (p *product) multiply(w *worker, a, b micro.Matrix, col, terms int) {
 			if right.paired = p.paired; p.paired {
 				right.dtype = k.DType
 			}
-			w.sweep(&right, from, col, first, last)
+			w.sweep(place{&right, from, col}, first, last)
 		case packing:
 			right := w.right.pack(k, b.From(from, 0), depth, s.cols, p.paired)
-			w.sweep(&right, 0, 0, first, last)
+			w.sweep(right.start(), first, last)
 		case direct:
 			right := panelsIn(b)
-			w.sweep(&right, from, 0, first, last)
+			w.sweep(right.start().below(from), first, last)
 		case dotting:
 			addDots(k, s.sums, left, b.From(from, 0), s.rows, depth, s.cols)
 		}

@@ -93,6 +93,23 @@ func TestClampKeepsNaN(t *testing.T) {
 	})
 }
 
+func TestLargeProductsHaveWorkForManyThreads(t *testing.T) {
+	const threads, depth = 10, 4096
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
+	for _, size := range [][2]int{{1, 576}, {1, 768}, {8, 768}, {64, 700}, {400, 768}, {3000, 64}} {
+		for _, packed := range []bool{false, true} {
+			m, n := size[0], size[1]
+			job := backend.MatMul{A: expanded(1, m, depth), B: expanded(1, depth, n), Out: expanded(1, m, n)}
+			job.B.Packed = packed
+			p := product{crew: new(crew)}
+			p.orient(&job)
+			if p.chooseMethod(); p.divide() != threads || p.items() < threads {
+				t.Errorf("%d×%d, packed %v: %d items for %d threads", m, n, packed, p.items(), threads)
+			}
+		}
+	}
+}
+
 func TestResultsDoNotDependOnThreads(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	random := func(sizes ...int) backend.Operand {

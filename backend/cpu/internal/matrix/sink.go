@@ -82,26 +82,32 @@ func (s *sink) open(rows, cols int) {
 	}
 	s.steps = append(s.steps[:0], micro.Step{Op: micro.Add, Data: s.sums.Data, Row: s.sums.Row})
 	for i := range s.links {
-		l := &s.links[i]
-		step := micro.Step{Op: l.op, Data: unsafe.Pointer(&s.scalars[i])}
-		if l.operand.Op == expr.Load {
-			m := s.of(&s.epilogue.In[l.operand.Imm], s.origin)
-			switch step.Data, step.Row = m.Data, m.Row; {
-			case m.Col == 0:
-			case l.op == micro.Shift:
-				step.Op = micro.Add
-			default:
-				step.Op = micro.Mul
-			}
-		} else {
-			s.scalars[i] = l.scalar(s.epilogue)
-		}
-		if before := &s.steps[len(s.steps)-1]; before.Op == micro.Mul && step.Op == micro.Add && before.Row|step.Row == 0 {
+		step, before := s.stepOf(i), &s.steps[len(s.steps)-1]
+		if before.Op == micro.Mul && step.Op == micro.Add && before.Row == 0 && step.Row == 0 {
 			before.Op, before.Shifts = micro.Affine, step.Data
 		} else {
 			s.steps = append(s.steps, step)
 		}
 	}
+}
+
+// stepOf returns the step that applies one of the links to the box.
+func (s *sink) stepOf(i int) micro.Step {
+	l := &s.links[i]
+	if l.operand.Op != expr.Load {
+		s.scalars[i] = l.scalar(s.epilogue)
+		return micro.Step{Op: l.op, Data: unsafe.Pointer(&s.scalars[i])}
+	}
+	m := s.of(&s.epilogue.In[l.operand.Imm], s.origin)
+	step := micro.Step{Op: l.op, Data: m.Data, Row: m.Row}
+	switch {
+	case m.Col == 0:
+	case l.op == micro.Shift:
+		step.Op = micro.Add
+	default:
+		step.Op = micro.Mul
+	}
+	return step
 }
 
 // openPlain starts a box of results that only go to m.

@@ -13,14 +13,22 @@ type place struct {
 	row, col int
 }
 
-// sweep multiplies the left operand in the worker's tile by b, from a row and a column of b on, into the whole of the
+// start returns the place of the first element.
+func (p *panels) start() place { return place{panels: p} }
+
+func (p place) below(rows int) place { return place{p.panels, p.row + rows, p.col} }
+
+// panel returns the one that starts so many columns further on.
+func (p place) panel(k *micro.Kernels, cols int) micro.Matrix { return p.at(k, p.row, p.col+cols) }
+
+// sweep multiplies the left operand in the worker's tile by the panels from b on, into the whole of the
 // sink's box. That is one slice of the sums. A few rows meet every panel before the next few, while they are in cache.
-func (w *worker) sweep(b *panels, row, col int, first, last bool) {
-	next := place{b, row + len(w.tile.Taps)*w.tile.Depth, col}
+func (w *worker) sweep(b place, first, last bool) {
+	next := b.below(len(w.tile.Taps) * w.tile.Depth)
 	if next.row == b.depth {
-		next.row, next.col = 0, col+w.sink.cols
+		next.row, next.col = 0, b.col+w.sink.cols
 	}
-	w.sweepBefore(next, place{b, row, col}, first, last)
+	w.sweepBefore(next, b, first, last)
 }
 
 // sweepBefore is a sweep of b that meanwhile fetches the panels of a later one, if there are any, a share for each row.
@@ -45,12 +53,12 @@ func (w *worker) sweepBefore(next, b place, first, last bool) {
 			sums, t.CSkipped = s.sums, t.Row*s.sums.Row
 		}
 		for t.Col = start; t.Col < s.cols; t.Col += k.Width {
-			panel := b.at(k, b.row, b.col+t.Col)
+			panel := b.panel(k, t.Col)
 			t.Cols, t.B, t.BStep = min(k.Width, s.cols-t.Col), panel.Data, panel.Row
 			if t.Mode != micro.Product {
 				t.A = unsafe.Add(left, t.Col*k.Size)
 			} else if fetches && next.col+t.Col < next.cols {
-				next := next.at(k, next.row, next.col+t.Col)
+				next := next.panel(k, t.Col)
 				t.AheadStep = min(ceilDiv(next.Row, ceilDiv(s.rows, micro.TileRows)), cacheLine)
 				t.Ahead = uintptr(next.Data) + uintptr(t.Row/micro.TileRows*depth*t.AheadStep)
 			}
@@ -78,7 +86,7 @@ func (w *worker) stream(b place) int {
 			t.Steps[i].Row = k.Width * k.Size
 		}
 	}
-	panel := b.at(k, b.row, b.col)
+	panel := b.panel(k, 0)
 	t.Mode, t.B, t.BStep, t.CRow = micro.Weighted, t.A, t.AStep, k.Width*k.Size
 	t.A, t.AStep, t.ARow = panel.Data, panel.Row, k.Width*panel.Col
 	if b.packed {
@@ -88,8 +96,6 @@ func (w *worker) stream(b place) int {
 	k.Run(&t)
 	return whole * k.Width
 }
-
-const cacheLine = 64
 
 // oneTap is the taps of a plain matrix product.
 var oneTap = []int{0}

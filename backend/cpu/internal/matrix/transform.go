@@ -59,7 +59,8 @@ func (f *filter) transform(k *micro.Kernels, to, panel micro.Matrix, cols int) {
 	const chunk = 12 // channels whose taps stay in the level-1 cache
 	for from, depth := 0, f.pointDepth(); from < depth; from += chunk {
 		for line := range f.pointLines() {
-			f.transformLine(k, line, to.From(line*linePoints*depth+from, 0), panel, depth, from, min(chunk, depth-from), cols)
+			rows := to.From(line*linePoints*depth+from, 0)
+			f.transformLine(k, line, rows, panel, depth, from, min(chunk, depth-from), cols)
 		}
 	}
 }

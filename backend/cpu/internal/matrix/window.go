@@ -247,9 +247,10 @@ func (w *window) Do(seat, item int) {
 	}
 	switch {
 	case w.pool == nil:
-		right, col := w.panels(worker, group, col, cols)
-		if !w.suitsLines() || !w.slideLines(worker, &b, input, &right, col) {
-			w.slide(worker, &b, input, &right, col)
+		weights, first := w.panels(worker, group, col, cols)
+		right := place{&weights, 0, first}
+		if !w.suitsLines() || !w.slideLines(worker, &b, input, right) {
+			w.slide(worker, &b, input, right)
 		}
 	case w.pool.Indices.Present():
 		w.findMaxima(worker, &b, input)
@@ -259,9 +260,9 @@ func (w *window) Do(seat, item int) {
 }
 
 // slide fills the box of the worker's sink, a slice of the taps at a time.
-func (w *window) slide(worker *worker, b *box, in source, right *panels, col int) {
+func (w *window) slide(worker *worker, b *box, in source, right place) {
 	if w.clipped {
-		w.slideClipped(worker, b, in, right, col)
+		w.slideClipped(worker, b, in, right)
 		return
 	}
 	t := &worker.tile
@@ -272,7 +273,7 @@ func (w *window) slide(worker *worker, b *box, in source, right *panels, col int
 		for from := 0; from < w.depth; from += depth {
 			t.A, t.Depth = unsafe.Add(in.data, in.shift+from*w.step), min(depth, w.depth-from)
 			row := tap*w.depth + from
-			worker.sweep(right, row, col, row == 0, row+len(t.Taps)*t.Depth == len(w.taps)*w.depth)
+			worker.sweep(right.below(row), row == 0, row+len(t.Taps)*t.Depth == len(w.taps)*w.depth)
 		}
 	}
 }

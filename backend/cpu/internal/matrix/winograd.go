@@ -50,27 +50,38 @@ func convolveByWinograd(c *crew, job *backend.Conv) bool {
 	g.filter, g.pool = filterOf(job), nil
 	f, patches, kernel := &g.filter, job.Window, [3]int(job.Weight.Sizes[2:])
 	height := f.patchHeight()
-	patches.Stride[1], patches.Stride[2], kernel[1], kernel[2] = height*job.Stride[1], patchWidth, f.pointLines(), linePoints
+	patches.Stride[1], patches.Stride[2] = height*job.Stride[1], patchWidth
+	kernel[1], kernel[2] = f.pointLines(), linePoints
 	g.init(c, micro.Product, &patches, kernel, &job.In, &job.Out, &job.Epilogue)
 	g.axes[2].count, g.axes[3].count = ceilDiv(g.axes[2].count, height), ceilDiv(g.axes[3].count, patchWidth)
 	g.groups, g.channels, g.copied, g.byLines = f.groups, f.channels, true, true
 	g.target.init(g.k, g.out, g.epilogue, plane{4, 1})
 
-	k, count := g.k, g.axes[0].count*g.axes[1].count*g.axes[2].count*g.axes[3].count
-	threads := c.limit.Threads(f.groups*count*f.transformedDepth()*f.cols, grain)
-	g.colCut = newCut(f.cols, k.Width, 128)
-	g.choosePacking(count/threads, f.transformedDepth())
-	g.afresh, g.columnsOuter = count <= fewPatches, !g.packsAll
-	shares := threads
-	if f.cols > count && g.colCut.units() >= threads {
-		g.colCut.share(threads, 128)
-		g.columnsOuter, shares = true, 1
-	}
-	g.cutBoxes(count, max(blockBytes/(16*g.colCut.longest()*k.Size), 60), shares)
+	threads := g.divide()
 	g.layOut()
 	g.failed.Store(false)
 	c.run(threads, f.groups*g.items(), g, g.colCut.parts > 1)
 	return !g.failed.Load()
+}
+
+// divide cuts the work into items whose sums at every point stay in cache, and returns how many threads it is worth.
+func (g *winograd) divide() (threads int) {
+	const (
+		maxCols   = 128
+		leastRows = 10 * micro.TileRows // patches, to pay for reading the weights
+	)
+	k, f, count := g.k, &g.filter, g.axes[0].count*g.axes[1].count*g.axes[2].count*g.axes[3].count
+	threads = g.crew.limit.Threads(f.groups*count*f.transformedDepth()*f.cols, grain)
+	g.colCut = newCut(f.cols, k.Width, maxCols)
+	g.choosePacking(count/threads, f.transformedDepth())
+	g.afresh, g.columnsOuter = count <= fewPatches, !g.packsAll
+	shares := threads
+	if f.cols > count && g.colCut.units() >= threads {
+		g.colCut.share(threads, maxCols)
+		g.columnsOuter, shares = true, 1
+	}
+	g.cutBoxes(count, max(blockBytes/(linePoints*linePoints*g.colCut.longest()*k.Size), leastRows), shares)
+	return threads
 }
 
 // Do implements [parallel.Task].
@@ -144,7 +155,7 @@ func (g *winograd) multiply(w *worker, sums micro.Matrix, spacing int, in source
 				if setLeft(&w.tile, left.From(i*spacing, 0), depth); g.afresh {
 					w.sweepBefore(g.nextTap(weights, point, from+depth, cols), place{&fresh, i * depth, 0}, first, last)
 				} else {
-					w.sweep(weights.panels, point*terms+from, weights.col, first, last)
+					w.sweep(weights.below(point*terms+from), first, last)
 				}
 			}
 		}
@@ -156,7 +167,7 @@ func (g *winograd) transformAfresh(w *worker, filter place, line, from, depth, c
 	k := g.k
 	fresh := w.winograd.weights.emptyPanels(k, linePoints*depth, cols)
 	for col := 0; col < cols; col += k.Width {
-		to, panel := fresh.at(k, 0, col), filter.at(k, 0, filter.col+col)
+		to, panel := fresh.at(k, 0, col), filter.panel(k, col)
 		g.filter.transformLine(k, line, to, panel, depth, from, depth, min(k.Width, cols-col))
 	}
 	return fresh
@@ -194,21 +205,21 @@ func (g *winograd) weights(w *worker, group, col, cols int) (panels, int) {
 // store passes the corners of a box's patches to the output, a line at a time.
 func (g *winograd) store(w *worker, b *box, corners micro.Matrix, col, cols int) {
 	rows, across, height := b.rows(), b.length[3], g.filter.patchHeight()
-	offsets := elements[int](&w.spare, min(2*across, g.out.Sizes[4]-2*b.start[3]))
+	offsets := elements[int](&w.spare, min(patchWidth*across, g.out.Sizes[4]-patchWidth*b.start[3]))
 	for x := range offsets {
-		offsets[x] = (x%2*rows + x/2) * corners.Row
+		offsets[x] = (x%patchWidth*rows + x/patchWidth) * corners.Row
 	}
 	one := w.ones(g.k)
 	for line := range height * rows / across {
 		patches := line / height
 		origin := w.sink.moveTo(&g.target)
 		origin[0], origin[1] = b.start[0]+patches/(b.length[1]*b.length[2]), col
-		origin[2], origin[4] = b.start[1]+patches/b.length[2]%b.length[1], 2*b.start[3]
+		origin[2], origin[4] = b.start[1]+patches/b.length[2]%b.length[1], patchWidth*b.start[3]
 		if origin[3] = height*(b.start[2]+patches%b.length[2]) + line%height; origin[3] < g.out.Sizes[3] {
 			w.sink.open(len(offsets), cols)
-			setLeft(&w.tile, corners.From(line%height*2*rows+patches*across, 0), 1)
+			setLeft(&w.tile, corners.From(line%height*patchWidth*rows+patches*across, 0), 1)
 			w.tile.Mode, w.tile.Offsets = micro.Weighted, offsets
-			w.sweep(&one, 0, 0, true, true)
+			w.sweep(one.start(), true, true)
 		}
 	}
 }

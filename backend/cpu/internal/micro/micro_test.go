@@ -143,7 +143,8 @@ func TestSlide(t *testing.T) {
 		a, b := t.matrix(k.DType, l.Height*places, l.Cols), t.matrix(k.DType, l.Height*LineTaps, l.Cols)
 		c, affine, bounds := t.matrix(k.DType, l.Rows, l.Cols), t.matrix(k.DType, 2, l.Cols), []float64{-9, 20}
 		l.A, l.AShift, l.AStep, l.ALine = a.Data, -l.SkipFirst*a.Row, a.Row, places*a.Row
-		l.B, l.BStep, l.C, l.CRow, l.Scales, l.Shifts = b.Data, b.Row, c.Data, c.Row, affine.Data, affine.From(1, 0).Data
+		l.B, l.BStep, l.C, l.CRow = b.Data, b.Row, c.Data, c.Row
+		l.Scales, l.Shifts = affine.Data, affine.From(1, 0).Data
 		for i, bound := range bounds {
 			l.Bounds[i] = tensor.FloatScalar(bound).Bits(k.DType)
 		}

@@ -4,7 +4,8 @@
 // has not begun an item, so a busy machine costs no more than working alone. A helper spins for a moment
 // after its last task, since waking a goroutine takes longer than many tasks do, and then sleeps.
 //
-// On Linux, a helper that finds itself on its caller's processor moves away with sched_setaffinity. Nothing stays pinned.
+// On Linux, a helper that finds itself on its caller's processor moves away with sched_setaffinity.
+// No thread stays pinned.
 package parallel
 
 import (

@@ -3,7 +3,6 @@ package parallel
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -33,58 +32,6 @@ type team struct {
 
 var teams = sync.Pool{New: func() any { return new(team) }}
 
-// A share is the items that a seat starts with.
-type share struct {
-	left     atomic.Uint64 // the first item in the low half, and the end in the high
-	task     Task
-	backward bool
-	panicked any
-}
-
-// take removes the first item or the last, and reports whether there were more than it should spare.
-func (s *share) take(last bool, spare uint32) (item int, ok bool) {
-	for {
-		left := s.left.Load()
-		first, end := uint32(left), uint32(left>>32)
-		switch {
-		case end-first <= spare:
-			return 0, false
-		case last && s.left.CompareAndSwap(left, left-1<<32):
-			return int(end - 1), true
-		case !last && s.left.CompareAndSwap(left, left+1):
-			return int(first), true
-		}
-	}
-}
-
-// A seat is one thread's place in a team.
-type seat struct {
-	number int
-	own    *share
-	until  time.Duration // after which it starts no second item, unless zero
-}
-
-// work runs all but some of the items left in a share: another's from the far end.
-func (s seat) work(from *share, spare uint32) {
-	own := s.own
-	defer func() {
-		if v := recover(); v != nil {
-			own.panicked = v
-		}
-	}()
-	for own.panicked == nil {
-		item, ok := from.take(own.backward == (from == own), spare)
-		if !ok {
-			return
-		}
-		if own.task.Do(s.number, item); s.tired() {
-			return
-		}
-	}
-}
-
-func (s seat) tired() bool { return s.until != 0 && now() > s.until }
-
 // steal runs what is left of every share. If items are short, it spares
 // the last of a seat that is at work, which will soon reach it and has its data.
 func (t *team) steal(thief seat) {
@@ -106,26 +53,8 @@ func (t *team) steal(thief seat) {
 // lead runs a task with as many of some helpers as are free and needed.
 func lead(task Task, n, threads int, candidates []*helper, alternate bool) {
 	t := teams.Get().(*team)
-	t.helpers = t.helpers[:0]
-	for _, h := range candidates {
-		if len(t.helpers) < threads-1 && h.state.CompareAndSwap(free, hired) {
-			t.helpers = append(t.helpers, h)
-		}
-	}
-	seats, backward := len(t.helpers)+1, alternate && !t.own.backward
-	assign := func(s *share, number int) {
-		s.task, s.backward = task, backward
-		s.left.Store(uint64(number*n/seats) | uint64((number+1)*n/seats)<<32)
-	}
-	assign(&t.own, 0)
-	began := now()
-	if t.long = began + time.Duration(n/seats)*longItem; began-t.located > stint {
-		t.processor, t.located = int32(processor()), began
-	}
-	for i, h := range t.helpers {
-		assign(&h.share, i+1)
-		h.offer(t, i+1)
-	}
+	t.hire(candidates, threads-1)
+	t.deal(task, n, alternate && !t.own.backward)
 
 	caller := seat{own: &t.own}
 	caller.work(&t.own, 0)
@@ -147,6 +76,34 @@ func lead(task Task, n, threads int, candidates []*helper, alternate bool) {
 	}
 }
 
+// hire takes up to n of some helpers.
+func (t *team) hire(candidates []*helper, n int) {
+	t.helpers = t.helpers[:0]
+	for _, h := range candidates {
+		if len(t.helpers) < n && h.state.CompareAndSwap(free, hired) {
+			t.helpers = append(t.helpers, h)
+		}
+	}
+}
+
+// deal gives each seat an equal share of n items, and lets the helpers start.
+func (t *team) deal(task Task, n int, backward bool) {
+	seats := len(t.helpers) + 1
+	assign := func(s *share, number int) {
+		s.task, s.backward = task, backward
+		s.left.Store(uint64(number*n/seats) | uint64((number+1)*n/seats)<<32)
+	}
+	assign(&t.own, 0)
+	began := now()
+	if t.long = began + time.Duration(n/seats)*longItem; began-t.located > stint {
+		t.processor, t.located = int32(processor()), began
+	}
+	for i, h := range t.helpers {
+		assign(&h.share, i+1)
+		h.offer(t, i+1)
+	}
+}
+
 func (t *team) finished() bool {
 	for _, h := range t.helpers {
 		if h.state.Load() != finished {
@@ -154,15 +111,4 @@ func (t *team) finished() bool {
 		}
 	}
 	return true
-}
-
-// clear empties s, and returns what its seat panicked with, or else other.
-func (s *share) clear(other any) any {
-	if s.task = nil; s.panicked != nil {
-		other, s.panicked = s.panicked, nil
-	}
-	if left := s.left.Load(); uint32(left) != uint32(left>>32) {
-		s.left.Store(0)
-	}
-	return other
 }
