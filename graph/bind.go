@@ -14,7 +14,7 @@ import (
 
 // A binder gives the fixed buffers of one plan their memory, from the store or by computing them.
 type binder struct {
-	kitchen
+	evaluator
 	used []*constant
 }
 
@@ -23,7 +23,7 @@ type binder struct {
 func (st *store) bind(ctx context.Context, calls *dispatch.Context, steps []*step) ([]*constant, error) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	b := binder{kitchen: kitchen{store: st, calls: calls}}
+	b := binder{evaluator: evaluator{store: st, calls: calls}}
 	defer b.close()
 	// New weights of products go last, once the other uses have settled which originals must stay.
 	products, err := b.bindAllButNewWeights(ctx, steps)

@@ -129,3 +129,28 @@ func TestLaterKernelsAndModesTakeEffect(t *testing.T) {
 		t.Errorf("the mode saw %v, and the error is %v", seen, err)
 	}
 }
+
+func TestClosedOverTensorsMayChangeTheirLayouts(t *testing.T) {
+	x := newFixture(t, "cpu")
+	matrix, in := x.random(3, 3), x.random(3, 3)
+	between := func(s *aten.Scope, in tensors) tensors { return tensors{s.Add(in[0], matrix)} }
+	captured := capture(t, "cpu", between)
+	x.agree(captured, between, in)
+	x.ResizeInPlace(matrix, []int{9, 1, 1})
+	x.agree(captured, between, in)
+
+	during := func(s *aten.Scope, in tensors) tensors {
+		s.ResizeInPlace(matrix, []int{1, 3})
+		return between(s, in)
+	}
+	x.agree(capture(t, "cpu", during), during, in)
+}
+
+func TestAnInputMayBeAClosedOverTensorInTheFirstRun(t *testing.T) {
+	x := newFixture(t, "cpu")
+	first := x.random(3)
+	f := func(s *aten.Scope, in tensors) tensors { return tensors{s.Sub(in[0], first)} }
+	captured := capture(t, "cpu", f)
+	x.agree(captured, f, first)
+	x.agree(captured, f, x.random(3))
+}

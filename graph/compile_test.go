@@ -64,10 +64,11 @@ func TestEveryStretchKeepsItsPlan(t *testing.T) {
 			out[0] = dispatch.Tensor(s.Neg(in[0].Tensor()))
 			return nil
 		})[0]
-		outputs = append(outputs, b.Node("item", []graph.Ref{y}, 1, func(s *aten.Scope, in, out []dispatch.Value) error {
+		item := b.Node("item", []graph.Ref{y}, 1, func(s *aten.Scope, in, out []dispatch.Value) error {
 			out[0] = dispatch.Scalar(s.Item(in[0].Tensor()))
 			return nil
-		})...)
+		})
+		outputs = append(outputs, item...)
 	}
 	x := newFixture(t, "cpu")
 	p := graph.Compile(b.Graph(outputs...), x.random(1).Pool(), nil)

@@ -48,7 +48,8 @@ func (f *frame) close() {
 
 func (f *frame) setInputs(inputs []dispatch.Value) error {
 	if len(inputs) != f.graph.inputs {
-		return fmt.Errorf("%w: got %d inputs, and the graph takes %d", dispatch.ErrArgument, len(inputs), f.graph.inputs)
+		return fmt.Errorf("%w: got %d inputs, and the graph takes %d",
+			dispatch.ErrArgument, len(inputs), f.graph.inputs)
 	}
 	for i, v := range inputs {
 		if err := f.set(Ref(i), v); err != nil {

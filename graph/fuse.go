@@ -157,7 +157,7 @@ func becomeEpilogue(s *step) {
 	}
 }
 
-// finishWith returns a copy of the job of s whose epilogue goes on with next, which reads its result as input k, or nil.
+// finishWith returns a copy of the job of s whose epilogue goes on with next, or nil. Its result is input k of next.
 func finishWith(s *step, next *backend.Pointwise, k int) backend.Job {
 	job := s.job
 	epilogue, out := lower.Finish(job)

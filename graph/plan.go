@@ -17,6 +17,7 @@ type plan struct {
 	tasks      []task
 	slots      []tensor.Block // each a *slot
 	registers  []plannedValue // those that the stretch reads or writes, and what they hold afterwards
+	sightings  []sighting
 
 	store     *store
 	constants []*constant
@@ -67,7 +68,7 @@ func (p *program) newPlan(ctx context.Context, f *frame, start int) (*plan, erro
 	if t.optimize(); p.cacheBytes > 0 {
 		t.splitBatches(p.cacheBytes)
 	}
-	pl := (&plan{start: start, end: t.end, store: p.store}).acquire()
+	pl := (&plan{start: start, end: t.end, sightings: t.sightings, store: p.store}).acquire()
 	for _, b := range t.externals {
 		pl.slotOf(b)
 	}
@@ -146,9 +147,10 @@ func hollow(t *tensor.Tensor) (*tensor.Tensor, error) {
 }
 
 // fits reports whether the plan holds for a run with the given tensors, which its signature does not settle:
-// none of them may be a view of a tensor that the plan refers to in its own right.
+// each tensor that it refers to in its own right must have kept its layout, and share no storage with them.
 func (pl *plan) fits(inputs []*tensor.Tensor) bool {
-	return !slices.ContainsFunc(pl.slots, func(b tensor.Block) bool {
+	reshaped := func(s sighting) bool { return !s.layout.equal(layoutOf(s.tensor)) }
+	return !slices.ContainsFunc(pl.sightings, reshaped) && !slices.ContainsFunc(pl.slots, func(b tensor.Block) bool {
 		s := b.(*slot)
 		return s.kind == external && slices.ContainsFunc(inputs, s.external.SharesStorage)
 	})

@@ -28,8 +28,8 @@ type program struct {
 	bound      []binding // by input
 	captured   bool      // the graph is a Go function, for which reading data is an error
 	// reads has, for each node that a stretch starts at, the registers that its longest trace read, in order.
-	reads  []atomic.Pointer[[]Ref]
-	boards sync.Pool // of *board
+	reads      []atomic.Pointer[[]Ref]
+	workspaces sync.Pool // of *workspace
 	// constant is that of the frames of runs.
 	constant func(f *frame, number int) (*tensor.Tensor, error)
 
@@ -57,8 +57,8 @@ func Compile(g *Graph, pool *tensor.Pool, constants []*tensor.Tensor) *Program {
 	}
 	p.cacheBytes = cacheOf(p.store.device)
 	p.graph, p.reads = g.withConstants(p.bound), make([]atomic.Pointer[[]Ref], len(g.nodes))
-	p.boards.New = func() any {
-		return &board{registers: make([]dispatch.Value, p.graph.width), isTouched: make([]bool, p.graph.width)}
+	p.workspaces.New = func() any {
+		return &workspace{registers: make([]dispatch.Value, p.graph.width), isTouched: make([]bool, p.graph.width)}
 	}
 	p.constant = func(f *frame, number int) (*tensor.Tensor, error) {
 		t, err := p.store.view(p.bound[number].weight, p.bound[number].layout)

@@ -73,7 +73,7 @@ func TestRandomGraphs(t *testing.T) {
 	}
 }
 
-// randomGraph returns a graph of random functions, of which some read data. Its inputs are two constants and two others.
+// randomGraph returns a graph of random functions, of which some read data. Two of its four inputs are constants.
 func randomGraph(seed uint64) *graph.Graph {
 	r := rand.New(rand.NewPCG(seed, 0))
 	var b graph.Builder

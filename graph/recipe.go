@@ -40,73 +40,73 @@ func (s *step) countUses(n int) {
 	}
 }
 
-// A kitchen follows recipes, and keeps each result for as long as others need it.
-type kitchen struct {
+// An evaluator follows recipes, and keeps each result for as long as others need it.
+type evaluator struct {
 	*store
 	calls    *dispatch.Context // in which jobs run
-	made     map[*buffer]dish
+	made     map[*buffer]computed
 	restored []*weight // those that were brought back only to be read
 }
 
-// A dish is a computed buffer.
-type dish struct {
+// A computed is a fixed buffer that has been given memory.
+type computed struct {
 	contents *tensor.Tensor
 	charge   *tensor.Tensor // what it costs a budget until it is discarded, or nil
 }
 
 // contents returns a block that holds a fixed buffer, and stays until that is discarded.
-func (k *kitchen) contents(ctx context.Context, b *buffer) (tensor.Block, error) {
+func (e *evaluator) contents(ctx context.Context, b *buffer) (tensor.Block, error) {
 	if w := b.weight; w != nil {
 		if w.whole == nil {
-			k.restored = append(k.restored, w)
+			e.restored = append(e.restored, w)
 		}
-		err := k.restore(w)
+		err := e.restore(w)
 		return blockOf(w.whole), err
 	}
-	if d, ok := k.made[b]; ok {
-		return blockOf(d.contents), nil
+	if made, ok := e.made[b]; ok {
+		return blockOf(made.contents), nil
 	}
-	if c := k.constants[b.id]; c != nil {
+	if c := e.constants[b.id]; c != nil {
 		return c.block, nil
 	}
 	if b.recipe == nil { // nothing has written it
-		return k.allocate(b)
+		return e.allocate(b)
 	}
 	for _, s := range b.steps() {
-		if err := k.cook(ctx, s); err != nil {
+		if err := e.evaluate(ctx, s); err != nil {
 			return nil, err
 		}
 	}
-	block, err := k.allocate(b)
+	block, err := e.allocate(b)
 	if err == nil && b.recipe.data != nil {
-		err = k.made[b].contents.WriteStorage(b.recipe.data, 0)
+		err = e.made[b].contents.WriteStorage(b.recipe.data, 0)
 	}
 	return block, err
 }
 
 // allocate returns the block of a buffer that is being computed.
-func (k *kitchen) allocate(b *buffer) (_ tensor.Block, err error) {
-	d, ok := k.made[b]
+func (e *evaluator) allocate(b *buffer) (_ tensor.Block, err error) {
+	made, ok := e.made[b]
 	if ok {
-		return blockOf(d.contents), nil
+		return blockOf(made.contents), nil
 	}
-	if d.charge, err = k.charge(b); err == nil {
-		d.contents, err = k.pool.Empty(tensor.Uint8, []int{b.size}, nil)
+	if made.charge, err = e.charge(b); err == nil {
+		made.contents, err = e.pool.Empty(tensor.Uint8, []int{b.size}, nil)
 	}
 	if err != nil {
-		d.charge.Release()
+		made.charge.Release()
 		return nil, err
 	}
-	if k.made == nil {
-		k.made = map[*buffer]dish{}
+	if e.made == nil {
+		e.made = map[*buffer]computed{}
 	}
-	k.made[b] = d
-	return blockOf(d.contents), nil
+	e.made[b] = made
+	return blockOf(made.contents), nil
 }
 
 // charge makes the budget, if there is one, pay for as much of a buffer as is more than another form of weights.
-func (k *kitchen) charge(b *buffer) (*tensor.Tensor, error) {
-	budget, excess := k.calls.Budget(), b.size
+func (e *evaluator) charge(b *buffer) (*tensor.Tensor, error) {
+	budget, excess := e.calls.Budget(), b.size
 	if budget == nil {
 		return nil, nil
 	}
@@ -120,62 +120,62 @@ func (k *kitchen) charge(b *buffer) (*tensor.Tensor, error) {
 	return t, budget.Charge(t)
 }
 
-// cook runs a step of a recipe.
-func (k *kitchen) cook(ctx context.Context, s *step) (err error) {
-	if s.cooked { // and its result was discarded too soon
+// evaluate runs a step of a recipe.
+func (e *evaluator) evaluate(ctx context.Context, s *step) (err error) {
+	if s.evaluated { // and its result was discarded too soon
 		s.countUses(1)
 	}
-	s.cooked = true
+	s.evaluated = true
 	bound := newStep(backend.ShallowClone(s.job), s.node, s.op)
 	for _, o := range bound.read {
 		if b := bufferOf(o); s.writes(b) {
-			o.Block, err = k.allocate(b)
+			o.Block, err = e.allocate(b)
 		} else {
-			o.Block, err = k.contents(ctx, b)
+			o.Block, err = e.contents(ctx, b)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	for _, o := range bound.written {
-		if o.Block, err = k.allocate(bufferOf(o)); err != nil {
+		if o.Block, err = e.allocate(bufferOf(o)); err != nil {
 			return err
 		}
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := k.run(k.calls, s.op, bound.job); err != nil {
+	if err := e.run(e.calls, s.op, bound.job); err != nil {
 		return s.node.blame(err)
 	}
 	s.countUses(-1)
 	for _, o := range s.read {
 		if b := bufferOf(o); len(b.readers) == 0 && !s.writes(b) {
-			k.discardIfSpent(b)
+			e.discardIfSpent(b)
 		}
 	}
 	return nil
 }
 
 // discardIfSpent frees what was computed for a buffer, unless it is pinned or another recipe has yet to read it.
-func (k *kitchen) discardIfSpent(b *buffer) {
+func (e *evaluator) discardIfSpent(b *buffer) {
 	if b.recipe != nil && b.recipe.uses <= 0 {
-		k.discard(b)
+		e.discard(b)
 	}
 }
 
-func (k *kitchen) discard(b *buffer) {
-	k.made[b].contents.Release()
-	k.made[b].charge.Release()
-	delete(k.made, b)
+func (e *evaluator) discard(b *buffer) {
+	e.made[b].contents.Release()
+	e.made[b].charge.Release()
+	delete(e.made, b)
 }
 
 // close discards all that was computed, and drops the weights that were restored again.
-func (k *kitchen) close() {
-	for b := range k.made {
-		k.discard(b)
+func (e *evaluator) close() {
+	for b := range e.made {
+		e.discard(b)
 	}
-	for _, w := range k.restored {
-		k.drop(w, nil)
+	for _, w := range e.restored {
+		e.drop(w, nil)
 	}
 }

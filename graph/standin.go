@@ -14,14 +14,20 @@ import (
 // This file has the tracer as the dispatcher and the kernels see it: a device that stands in for the real one.
 
 // admit returns x if it is a tensor of the trace, and otherwise its stand-in.
-func (t *tracer) admit(x *tensor.Tensor) (*tensor.Tensor, error) {
+func (t *tracer) admit(x *tensor.Tensor) (standIn *tensor.Tensor, err error) {
 	if !x.Live() || x.Pool() == t.pool {
 		return x, nil
 	}
-	if w := t.store.lookup(x); w != nil {
-		return t.weightView(w, layoutOf(x))
+	if standIn = t.closedOver[x]; standIn.Live() {
+		return standIn, nil
 	}
-	return t.counterpart(x, buffer{kind: external})
+	if w := t.store.lookup(x); w != nil {
+		standIn, err = t.weightView(w, layoutOf(x))
+	} else {
+		standIn, err = t.counterpart(x, buffer{kind: external})
+	}
+	t.closedOver[x] = standIn
+	return standIn, err
 }
 
 // StandIn implements [dispatch.Tracer].

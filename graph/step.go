@@ -79,7 +79,7 @@ type step struct {
 	at            int  // its place in the order
 	fresh         bool // a pass made its job anew, which may then be constant or repeated
 	varies        bool // it is not the same in every run, while steps are being numbered
-	cooked        bool // it has run, as a step of a recipe
+	evaluated     bool // it has run, as a step of a recipe
 	node          *node
 	op            *dispatch.Operator // the node's call that it came from
 

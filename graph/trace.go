@@ -20,47 +20,48 @@ type tracer struct {
 	node      *node
 	outermost *dispatch.Operator
 
-	steps     []*step
-	ints      slab[int]
-	standIns  map[storage]*tensor.Tensor // over the whole of each given or external storage
-	weights   map[*weight]*tensor.Tensor // likewise
-	externals []closedOver
-	inputs    int // how many tensors it has been given
+	steps      []*step
+	ints       slab[int]
+	standIns   map[storage]*tensor.Tensor // over the whole of each given or external storage
+	weights    map[*weight]*tensor.Tensor // likewise
+	externals  []*buffer
+	closedOver map[*tensor.Tensor]*tensor.Tensor // the stand-in of each real tensor that a node was not given
+	inputs     int                               // how many tensors it has been given
 
-	board *board
-	reads []Ref // the registers whose values come from before the stretch
+	workspace *workspace
+	reads     []Ref // the registers whose values come from before the stretch
 
 	read, peeked bool // data was asked for, and that by a node's own code, not a kernel
 	refused      bool // which holds even if the node carries on
 }
 
-// A board is the registers of a trace. Traces reuse one, since a short stretch of a wide graph touches few of them.
-type board struct {
+// A workspace is the registers of a trace. Traces reuse one, since a short stretch of a wide graph touches few of them.
+type workspace struct {
 	registers []dispatch.Value
 	touched   []Ref // those that a node has read or written
 	isTouched []bool
 }
 
 // touch reports whether r is a register that was not touched before.
-func (b *board) touch(r Ref) bool {
-	if r.isConstant() || b.isTouched[r] {
+func (w *workspace) touch(r Ref) bool {
+	if r.isConstant() || w.isTouched[r] {
 		return false
 	}
-	b.isTouched[r], b.touched = true, append(b.touched, r)
+	w.isTouched[r], w.touched = true, append(w.touched, r)
 	return true
 }
 
-func (b *board) wipe() {
-	for _, r := range b.touched {
-		b.registers[r], b.isTouched[r] = dispatch.Value{}, false
+func (w *workspace) wipe() {
+	for _, r := range w.touched {
+		w.registers[r], w.isTouched[r] = dispatch.Value{}, false
 	}
-	b.touched = b.touched[:0]
+	w.touched = w.touched[:0]
 }
 
-// closedOver is a real tensor that a node used without being given it, and the buffer of its storage.
-type closedOver struct {
+// A sighting is a tensor that a node used without being given it, and the layout that it had.
+type sighting struct {
 	tensor *tensor.Tensor
-	buffer *buffer
+	layout layout
 }
 
 // A trace is the jobs of a stretch of nodes, and what the registers that those touch hold afterwards.
@@ -69,6 +70,7 @@ type trace struct {
 	steps     []*step
 	registers []tracedValue
 	externals []*buffer
+	sightings []sighting
 }
 
 // A tracedValue is a register's value, with a place for each of its tensors.
@@ -83,8 +85,8 @@ func (p *program) traceStretch(ctx context.Context, start int, registers []dispa
 	for end := len(p.graph.nodes); end > start; {
 		t := newTracer(p)
 		traced, reached := t.run(ctx, start, end, registers)
-		t.board.wipe()
-		p.boards.Put(t.board)
+		t.workspace.wipe()
+		p.workspaces.Put(t.workspace)
 		p.noteReads(start, t.reads)
 		switch {
 		case p.captured && (t.peeked || t.read && traced == nil): // a kernel may have found a way without
@@ -105,14 +107,15 @@ func (p *program) traceStretch(ctx context.Context, start int, registers []dispa
 
 func newTracer(p *program) *tracer {
 	t := &tracer{
-		real: p.pool, store: p.store, board: p.boards.Get().(*board),
-		standIns: map[storage]*tensor.Tensor{}, weights: make(map[*weight]*tensor.Tensor, min(len(p.bound), usualWeights)),
+		real: p.pool, store: p.store, workspace: p.workspaces.Get().(*workspace),
+		standIns: map[storage]*tensor.Tensor{}, closedOver: map[*tensor.Tensor]*tensor.Tensor{},
+		weights: make(map[*weight]*tensor.Tensor, min(len(p.bound), usualWeights)),
 	}
 	t.Runner, t.pool = t.record, tensor.NewStandIn(p.pool.Device(), t)
 	var s scope.Scope
 	s.Context().Trace(t)
 	s.Context().SetGenerator(new(tensor.Generator)) // or a draw that is not traced after all would use up real numbers
-	t.frame = p.graph.newFrame(&s, t.board.registers)
+	t.frame = p.graph.newFrame(&s, t.workspace.registers)
 	t.frame.constant = func(_ *frame, number int) (*tensor.Tensor, error) {
 		return t.weightView(p.bound[number].weight, p.bound[number].layout)
 	}
@@ -124,8 +127,8 @@ const usualWeights = 128
 
 // discard releases the real tensors of a trace that came to nothing.
 func (t *tracer) discard() {
-	for _, e := range t.externals {
-		e.buffer.external.Release()
+	for _, b := range t.externals {
+		b.external.Release()
 	}
 }
 
@@ -150,7 +153,7 @@ func (t *tracer) run(ctx context.Context, start, end int, registers []dispatch.V
 // fetch gives the current node the counterparts of the real registers that it is the first to read.
 func (t *tracer) fetch(registers []dispatch.Value) (err error) {
 	for _, r := range t.node.in {
-		if !t.board.touch(r) {
+		if !t.workspace.touch(r) {
 			continue
 		}
 		if t.reads = append(t.reads, r); err == nil {
@@ -161,15 +164,15 @@ func (t *tracer) fetch(registers []dispatch.Value) (err error) {
 		}
 	}
 	for _, r := range t.node.out {
-		t.board.touch(r)
+		t.workspace.touch(r)
 	}
 	return err
 }
 
 // finish returns the trace.
 func (t *tracer) finish() (*trace, error) {
-	traced := &trace{steps: t.steps}
-	for _, r := range t.board.touched {
+	traced := &trace{steps: t.steps, externals: t.externals}
+	for _, r := range t.workspace.touched {
 		v, err := mapTensors(t.frame.registers[r], t.admit)
 		if err != nil {
 			return nil, err
@@ -187,19 +190,33 @@ func (t *tracer) finish() (*trace, error) {
 		traced.registers = append(traced.registers, value)
 	}
 	t.frame.scope.Close()
-	for _, e := range t.externals {
-		// A tensor that the function made outside its scope's calls, and dropped, would be new in each run.
-		if !e.tensor.Live() && traced.changesOrReturns(e.buffer) {
-			return nil, t.Refuse()
-		}
-		traced.externals = append(traced.externals, e.buffer)
-	}
-	return traced, nil
+	return traced, t.checkClosedOver(traced)
 }
 
-func (t *trace) changesOrReturns(b *buffer) bool {
-	return slices.ContainsFunc(t.registers, func(v tracedValue) bool { return slices.Contains(v.buffers, b) }) ||
-		slices.ContainsFunc(t.steps, func(s *step) bool { return s.writes(b) })
+// checkClosedOver notes the tensors that nodes were not given, and refuses what a plan could not repeat on them.
+func (t *tracer) checkClosedOver(traced *trace) error {
+	lasting := map[tensor.Block]bool{}
+	for x, standIn := range t.closedOver {
+		if !layoutOf(x).equal(layoutOf(standIn)) {
+			return t.Refuse()
+		}
+		if x.Live() {
+			lasting[blockOf(standIn)], traced.sightings = true, append(traced.sightings, sighting{x, layoutOf(x)})
+		}
+	}
+	// A tensor that the function made outside its scope's calls, and dropped, would be new in each run.
+	fleeting := func(b *buffer) bool { return b.kind == external && !lasting[b] }
+	for _, s := range traced.steps {
+		if slices.ContainsFunc(s.written, func(o *backend.Operand) bool { return fleeting(bufferOf(o)) }) {
+			return t.Refuse()
+		}
+	}
+	for _, v := range traced.registers {
+		if slices.ContainsFunc(v.buffers, fleeting) {
+			return t.Refuse()
+		}
+	}
+	return nil
 }
 
 // counterpart returns a tensor of the trace with the layout of x. If its storage is new to the trace, it becomes b.
@@ -212,12 +229,15 @@ func (t *tracer) counterpart(x *tensor.Tensor, b buffer) (_ *tensor.Tensor, err 
 		b.size = x.StorageSize()
 		if whole, err = t.pool.Wrap(&b, tensor.Uint8, []int{b.size}, nil); err == nil && b.kind == external {
 			b.external, err = x.Alias()
-			t.externals = append(t.externals, closedOver{x, &b})
+			t.externals = append(t.externals, &b)
 		}
 		if err != nil {
 			return nil, err
 		}
 		t.standIns[storageOf(x)] = whole
+	}
+	if blockOf(whole).(*buffer).kind != b.kind {
+		return nil, t.Refuse() // this run's input is closed over too, which the next one's need not be
 	}
 	return layoutOf(x).over(whole)
 }
@@ -237,22 +257,4 @@ func (t *tracer) weightView(w *weight, l layout) (whole *tensor.Tensor, err erro
 		return nil, err
 	}
 	return l.over(t.weights[w])
-}
-
-// A layout is a tensor without its storage.
-type layout struct {
-	dtype          tensor.DType
-	sizes, strides []int
-	offset         int
-}
-
-func layoutOf(t *tensor.Tensor) layout {
-	l := layout{dtype: t.DType()}
-	l.sizes, l.strides, l.offset = t.Layout()
-	return l
-}
-
-// over returns a new view of t's storage with the layout.
-func (l layout) over(t *tensor.Tensor) (*tensor.Tensor, error) {
-	return t.ViewAs(l.dtype, l.sizes, l.strides, l.offset)
 }

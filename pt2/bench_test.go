@@ -67,7 +67,8 @@ func BenchmarkFirstResult(b *testing.B) {
 	}
 }
 
-// BenchmarkNewShape runs BERT on batches and lengths that it has not seen, and at once again on the same.
+// BenchmarkNewShape runs BERT on batches and lengths that it has not seen, and at once twice more on the same.
+// Its ratio is that of the first time to the second, and its noise that of the second to the third.
 func BenchmarkNewShape(b *testing.B) {
 	const batches, lengths, shortest = 8, 120, 8
 	m := folder(filepath.Join(fullSize(b), "bert_dynamic")).load(b, pt2.Config{Device: testDevice()})
@@ -83,14 +84,20 @@ func BenchmarkNewShape(b *testing.B) {
 	}
 	timeRun(b, m, inputsFor(batches, shortest+lengths))
 	shapes := rand.New(rand.NewPCG(1, 2)).Perm(batches * lengths)
-	var fresh, repeated, ratios []float64
+	var fresh, repeated, ratios, noise []float64
 	for b.Loop() {
 		shape := shapes[len(fresh)%len(shapes)]
 		inputs := inputsFor(1+shape%batches, shortest+shape/batches)
-		first, second := timeRun(b, m, inputs).Seconds()*1e3, timeRun(b, m, inputs).Seconds()*1e3
-		fresh, repeated, ratios = append(fresh, first), append(repeated, second), append(ratios, first/second)
+		var ms [3]float64
+		for i := range ms {
+			ms[i] = timeRun(b, m, inputs).Seconds() * 1e3
+		}
+		fresh, repeated = append(fresh, ms[0]), append(repeated, ms[1])
+		ratios, noise = append(ratios, ms[0]/ms[1]), append(noise, ms[1]/ms[2])
 	}
-	for unit, samples := range map[string][]float64{"new-ms": fresh, "repeated-ms": repeated, "ratio": ratios} {
+	for unit, samples := range map[string][]float64{
+		"new-ms": fresh, "repeated-ms": repeated, "ratio": ratios, "noise": noise,
+	} {
 		slices.Sort(samples)
 		b.ReportMetric(samples[len(samples)/2], "p50-"+unit)
 		b.ReportMetric(samples[len(samples)*99/100], "p99-"+unit)
