@@ -26,3 +26,35 @@ func ExampleLoad() {
 	fmt.Println(outputs[0].Sizes())
 	// Output: [5 10]
 }
+
+func ExampleModel_NewSession() {
+	ctx := context.Background()
+	model, err := pt2.Load(ctx, "testdata/counter/model.pt2", pt2.Config{}) // whose second output counts its calls
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer model.Close()
+
+	s := aten.NewScope()
+	defer s.Close()
+	inputs := map[string]*aten.Tensor{"x": s.Zeros([]int{1, 4}), "total": s.Zeros([]int{4})}
+	for user := range 2 {
+		session, err := model.NewSession()
+		if err != nil {
+			log.Fatal(err)
+		}
+		for range 2 {
+			outputs, err := session.RunIn(ctx, s, inputs)
+			if err != nil {
+				log.Fatal(err)
+			}
+			fmt.Println(user, outputs[1])
+		}
+		session.Close()
+	}
+	// Output:
+	// 0 tensor([1])
+	// 0 tensor([2])
+	// 1 tensor([1])
+	// 1 tensor([2])
+}

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/aten/aten"
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/graph"
 	"github.com/aten/aten/internal/testdevice"
 	"github.com/aten/aten/pt2"
 	"github.com/aten/aten/tensor"
@@ -220,5 +222,22 @@ func TestNarrowedModelsKeepTinyAndHugeNumbers(t *testing.T) {
 	}
 	if err != nil {
 		t.Error(err)
+	}
+}
+
+func TestSlicesOfADataSetShareAPlan(t *testing.T) {
+	m, s := images.load(t, pt2.Config{}), newScope(t)
+	x := images.tensors(t, "input", 0)["x"]
+	all := s.Stack([]*aten.Tensor{s.Neg(x), x, x})
+	var plans []backend.Job // the first job of each run, which is its plan's own
+	for i := 1; i < all.Size(0); i++ {
+		ctx := graph.WithObserver(t.Context(), func(e graph.Event) { plans = append(plans, e.Job)[:i] })
+		got, err := m.RunIn(ctx, s, inputs{"x": s.Select(all, 0, i)})
+		if err = errors.Join(err, images.tolerance(t).compare(got, images.tensors(t, "output", 0))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if plans[0] != plans[1] {
+		t.Error("the second slice got a new plan")
 	}
 }

@@ -16,11 +16,11 @@ type box[T coordinate] [boxLength]T
 
 const boxLength = 4
 
-func (b box[T]) area() T { return T((b[2] - b[0]) * (b[3] - b[1])) }
+func (b box[T]) area() T { return (b[2] - b[0]) * (b[3] - b[1]) }
 
 // overlap returns the area of the intersection over that of the union.
 func (b box[T]) overlap(c box[T]) T {
-	both := T(max(min(b[2], c[2])-max(b[0], c[0]), 0) * max(min(b[3], c[3])-max(b[1], c[1]), 0))
+	both := max(min(b[2], c[2])-max(b[0], c[0]), 0) * max(min(b[3], c[3])-max(b[1], c[1]), 0)
 	return both / (b.area() + c.area() - both)
 }
 

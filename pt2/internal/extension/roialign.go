@@ -46,10 +46,11 @@ func pool[T coordinate](s *aten.Scope, p pooling, images, regions *aten.Tensor) 
 	}
 	b := bags[T]{pooling: p, sizes: [2]int{images.Size(2), images.Size(3)}}
 	for row := range slices.Chunk(rows, 1+boxLength) {
-		if image := row[0]; !(image >= 0 && image < T(images.Size(0))) {
+		image := row[0]
+		if exists := image >= 0 && image < T(images.Size(0)); !exists {
 			return nil, fmt.Errorf("%w: a region is in image %v of %d", aten.ErrIndex, image, images.Size(0))
 		}
-		if !b.add(int(row[0]), box[T](row[1:])) {
+		if !b.add(int(image), box[T](row[1:])) {
 			return nil, fmt.Errorf("%w: the regions need more than %d samples", aten.ErrValue, maxTerms)
 		}
 	}
@@ -112,7 +113,7 @@ func (b *bags[T]) taps(axis int, from, to T) [][]tap[T] {
 	if b.aligned {
 		shift = 0.5
 	}
-	from, to = T(from*T(b.scale))-shift, T(to*T(b.scale))-shift
+	from, to = from*T(b.scale)-shift, to*T(b.scale)-shift
 	length, size := to-from, b.sizes[axis]
 	if !b.aligned {
 		length = max(length, 1)
