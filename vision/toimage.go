@@ -1,6 +1,7 @@
 package vision
 
 import (
+	"encoding/binary"
 	"fmt"
 	"image"
 
@@ -35,7 +36,10 @@ const maxDirect = 1 << 26
 // download returns the pixels of an image of bytes, as package image has them.
 func download(s *aten.Scope, t *aten.Tensor) ([]uint8, error) {
 	if n := t.Numel() / 3; t.Size(0) == 3 && t.Device() == tensor.CPU && n > 0 && n <= maxDirect {
-		pix := make([]uint8, 4*n) // the operators write it, which spares a copy
+		pix := make([]uint8, 4*n) // it is written in place, which spares a copy
+		if packed := s.Permute(t, []int{1, 2, 0}); packed.IsContiguous() {
+			return pix, tensor.Borrow(packed, func(rgb []uint8) { addAlpha(pix, rgb) })
+		}
 		packRGB(s, s.ViewDType(s.Adopt(aten.Wrap(pix, t.Size(1), t.Size(2), 4)), aten.Int32), t)
 		return pix, s.Err()
 	}
@@ -43,6 +47,20 @@ func download(s *aten.Scope, t *aten.Tensor) ([]uint8, error) {
 		return nil, s.Err()
 	}
 	return aten.ToBytes(t)
+}
+
+// addAlpha widens pixels of three bytes to four. It reads each as a word, which operators can do only if it is aligned.
+func addAlpha(rgba, rgb []uint8) {
+	const alphas = 0xff000000_ff000000
+	order := binary.LittleEndian
+	for ; len(rgba) >= 16 && len(rgb) >= 13; rgba, rgb = rgba[16:], rgb[12:] {
+		order.PutUint64(rgba, uint64(order.Uint32(rgb))|uint64(order.Uint32(rgb[3:]))<<32|alphas)
+		order.PutUint64(rgba[8:], uint64(order.Uint32(rgb[6:]))|uint64(order.Uint32(rgb[9:]))<<32|alphas)
+	}
+	for i := range len(rgb) / 3 {
+		copy(rgba[4*i:], rgb[3*i:][:3])
+		rgba[4*i+3] = 0xff
+	}
 }
 
 // Pixels returns what [ToImage] would read, without leaving t's device:
