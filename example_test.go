@@ -33,6 +33,24 @@ func ExampleNewScope() {
 	// Output: tensor([0.0159, 0.1173, 0.8668]) <nil>
 }
 
+func ExampleDefine() {
+	op, err := aten.Define("example::scale(Tensor x, float k=2.) -> Tensor",
+		func(s *aten.Scope, x *aten.Tensor, k float64) *aten.Tensor { return s.MulScalar(x, k) })
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer op.Undefine()
+
+	s := aten.NewScope()
+	defer s.Close()
+	out, err := s.Call("example::scale", s.Arange(3), aten.Kw("k", 10))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(out[0].Tensor())
+	// Output: tensor([ 0., 10., 20.])
+}
+
 func ExampleDefinePointwise() {
 	op, err := aten.DefinePointwise("example::gap(Tensor a, Tensor b) -> Tensor",
 		func(x ...expr.Expr) expr.Expr { return x[0].Sub(x[1]).Abs() })

@@ -11,7 +11,8 @@ import (
 func FuzzTensorLiteral(f *testing.F) {
 	for _, seed := range []string{
 		"[[1, 2.], [nan, -inf]]", "tensor([True], dtype=torch.bool, device='cpu')", "[]", "3:int8",
-		"[1e39]", "((), ())", "tensor([], size=(0, 3))", "array([1,], dtype=np.int16)", "[[1], 2]", "tensor(1, size=(2,))",
+		"[1e39]", "((), ())", "tensor([], size=(0, 3))", "array([1,], dtype=np.int16)",
+		"[[1], 2]", "tensor(1, size=(2,))", "[float('nan'), -np.inf, 1_0]",
 	} {
 		f.Add(seed)
 	}
