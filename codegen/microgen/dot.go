@@ -52,6 +52,9 @@ func (m *machine) dotColumns(f format, n int) {
 			m.emit("VFMADD231P?", x, y, m.v(j))
 		}
 	}
+	if n == 1 {
+		m.dotInStrands(f, a, columns[0], offset)
+	}
 	summed := m.label("summed")
 	step := m.here("step")
 	accumulate(func(op) {})
@@ -75,4 +78,28 @@ func (m *machine) dotColumns(f format, n int) {
 	m.emit("SUBQ", imm(n), remaining)
 	m.jump("JMP", next)
 	m.ctx.Label(done)
+}
+
+// dotInStrands starts the sum for a lone column in several parts, which need not wait for one another.
+// It leaves that in the first vector, and at least one vector of the depth to do.
+func (m *machine) dotInStrands(f format, a, column, offset reg.GPPhysical) {
+	const strands = 4
+	short, least := m.label("short"), imm((strands+1)*m.lanes())
+	m.branch(count, least, "JLT", short)
+	for i := 1; i < strands; i++ {
+		m.zero(m.v(i))
+	}
+	step := m.here("strands")
+	for i := range strands {
+		m.load(f, at(column).Idx(offset, 1).Offset(i*m.span(f)), whole, m.v(strands))
+		m.emit("VFMADD231P?", at(a).Offset(i*m.bytes), m.v(strands), m.v(i))
+	}
+	m.emit("ADDQ", imm(strands*m.bytes), a)
+	m.emit("ADDQ", imm(strands*m.span(f)), offset)
+	m.emit("SUBQ", imm(strands*m.lanes()), count)
+	m.branch(count, least, "JGE", step)
+	for i := 1; i < strands; i++ {
+		m.emit("VADDP?", m.v(i), m.v(0), m.v(0))
+	}
+	m.ctx.Label(short)
 }

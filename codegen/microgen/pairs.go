@@ -8,12 +8,25 @@ import (
 // hasPairs reports whether there are kernels for pairs of bfloat16.
 func (m *machine) hasPairs() bool { return m.instructionSet == avx512 && m.element == single }
 
-// addPairs emits VDPBF16PS, which Go's assembler lacks, for three 512-bit registers.
-func (m *machine) addPairs(x, y, acc op) {
+// addPairs emits VDPBF16PS.
+func (m *machine) addPairs(x, y, acc op) { m.emitBF16(0x52, x, y, acc) }
+
+// storeNarrow rounds vector i to bfloat16 with VCVTNEPS2BF16, and stores it.
+func (m *machine) storeNarrow(i int, k mask, to operand.Mem) {
+	m.emitBF16(0x72, m.v(i), m.v(0), m.v(i)) // register 0 encodes as no operand
+	if half := vector(i, m.bytes/2); k == masked {
+		m.emit("VMOVDQU16", half, m.maskRegister(), to)
+	} else {
+		m.emit("VMOVDQU16", half, to)
+	}
+}
+
+// emitBF16 encodes an instruction of AVX512-BF16, which Go's assembler lacks, for three 512-bit registers.
+func (m *machine) emitBF16(opcode int, x, y, result op) {
 	number := func(v op) int { return int(v.(reg.Physical).PhysicalIndex()) }
-	rm, v, r := number(x), number(y), number(acc)
+	rm, v, r := number(x), number(y), number(result)
 	inverted := func(n, bit, place int) int { return ^n >> bit & 1 << place }
-	const evex, map0F38, prefixF3, length512, opcode, registers = 0x62, 2, 2, 2 << 5, 0x52, 3 << 6
+	const evex, map0F38, prefixF3, length512, registers = 0x62, 2, 2, 2 << 5, 3 << 6
 	p0 := inverted(r, 3, 7) | inverted(rm, 4, 6) | inverted(rm, 3, 5) | inverted(r, 4, 4) | map0F38
 	p1 := ^v&15<<3 | 1<<2 | prefixF3
 	p2 := length512 | inverted(v, 4, 3)

@@ -123,6 +123,17 @@ func (t *tile) storeRows() {
 	t.startWalk(t.field("C"), t.field("CRow"))
 	t.emit("SUBQ", t.field("CSkipped"), walker)
 	stored := t.label("stored")
+	if t.hasPairs() {
+		t.when(t.field("CFormat"), constant(bfloat16), func() {
+			t.emit("MOVQ", t.field("Col"), reg.RCX)
+			t.walk(func(r int) {
+				for v := range t.vectors {
+					t.storeNarrow(r*t.vectors+v, t.maskOf(v), at(walker).Idx(reg.RCX, 2).Offset(v*t.span(bfloat16)))
+				}
+			})
+			t.jump("JMP", stored)
+		})
+	}
 	if t.instructionSet == avx2 { // whose masked stores are very slow on AMD's older processors
 		t.when(t.tail, imm(t.lanes()), func() {
 			t.walkVectors(func(place operand.Mem, _ mask, acc op) { t.store(acc, whole, place) })

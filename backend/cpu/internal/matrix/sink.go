@@ -8,6 +8,7 @@ import (
 	"github.com/aten/aten/backend/cpu/internal/micro"
 	"github.com/aten/aten/backend/cpu/internal/pointwise"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/tensor"
 )
 
 // A target is the output of a job with its epilogue, seen as matrices.
@@ -120,6 +121,18 @@ func (s *sink) openPlain(k *micro.Kernels, m micro.Matrix, rows, cols int) {
 // aim makes t store into the sink, for one slice of the sums.
 func (s *sink) aim(t *micro.Tile, first, last bool) {
 	t.C, t.CRow, t.CSkipped, t.Steps = s.sums.Data, s.sums.Row, 0, stepsOfSlice(s.steps, first, last)
+	t.CFormat = micro.FormatOf(s.k.DType)
+}
+
+// aimNarrow makes the last slice of a product of pairs round its results straight into the
+// output, so that they need no flush, and reports whether the output allows that.
+func (s *sink) aimNarrow(t *micro.Tile) bool {
+	if s.inPlace || !s.fused || s.out.DType != tensor.BFloat16 || s.out.Strides[s.plane.cols] != 1 {
+		return false
+	}
+	out := s.of(s.out, s.origin)
+	t.C, t.CRow, t.CFormat = out.Data, out.Row, micro.FormatOf(out.DType)
+	return true
 }
 
 // stepsOfSlice returns the steps for one slice of some sums, given a step that

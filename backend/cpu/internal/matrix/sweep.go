@@ -38,9 +38,11 @@ func (w *worker) sweepBefore(next, b place, first, last bool) {
 	s.aim(t, first, last)
 	t.Format, t.Ahead, t.AheadStep = b.format(), uintptr(b.data), 0
 	left, depth := t.A, len(t.Taps)*t.Depth
-	start := 0
+	start, flushes := 0, last
 	if s.rows == 1 && t.Mode == micro.Product && len(t.Offsets) == 0 {
 		start = w.stream(b)
+	} else if last && b.paired {
+		flushes = !s.aimNarrow(t)
 	}
 	// With few rows the panels stream by, and the hardware's prefetching does better alone.
 	fetches := next.panels != nil && next.cold && s.rows > fewRows
@@ -49,7 +51,7 @@ func (w *worker) sweepBefore(next, b place, first, last bool) {
 			t.Rows = chunkRows
 		}
 		sums := s.sums.From(t.Row, 0)
-		if first && last && !s.inPlace { // every chunk can use the same memory
+		if first && flushes && !s.inPlace { // every chunk can use the same memory
 			sums, t.CSkipped = s.sums, t.Row*s.sums.Row
 		}
 		for t.Col = start; t.Col < s.cols; t.Col += k.Width {
@@ -64,7 +66,7 @@ func (w *worker) sweepBefore(next, b place, first, last bool) {
 			}
 			k.Run(t)
 		}
-		if last {
+		if flushes {
 			s.flushRows(sums, t.Row, t.Rows)
 		}
 	}

@@ -7401,17 +7401,41 @@ columns7:
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
+	CMPQ   CX, $40
+	JLT    short8
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
 
-step9:
+strands9:
+	VMOVUPS     (R8)(BX*1), Y4
+	VFMADD231PS (AX), Y4, Y0
+	VMOVUPS     32(R8)(BX*1), Y4
+	VFMADD231PS 32(AX), Y4, Y1
+	VMOVUPS     64(R8)(BX*1), Y4
+	VFMADD231PS 64(AX), Y4, Y2
+	VMOVUPS     96(R8)(BX*1), Y4
+	VFMADD231PS 96(AX), Y4, Y3
+	ADDQ        $128, AX
+	ADDQ        $128, BX
+	SUBQ        $32, CX
+	CMPQ        CX, $40
+	JGE         strands9
+	VADDPS      Y1, Y0, Y0
+	VADDPS      Y2, Y0, Y0
+	VADDPS      Y3, Y0, Y0
+
+short8:
+step11:
 	VMOVUPS     (AX), Y1
 	VMOVUPS     (R8)(BX*1), Y2
 	VFMADD231PS Y1, Y2, Y0
 	ADDQ        $32, AX
 	ADDQ        $32, BX
 	SUBQ        $8, CX
-	JEQ         summed8
+	JEQ         summed10
 	CMPQ        CX, $8
-	JGE         step9
+	JGE         step11
 	LEAQ        -32(AX)(CX*4), AX
 	LEAQ        -32(BX)(CX*4), BX
 	VMOVUPS     (AX), Y1
@@ -7420,7 +7444,7 @@ step9:
 	VANDNPS     Y2, Y15, Y2
 	VFMADD231PS Y1, Y2, Y0
 
-summed8:
+summed10:
 	VEXTRACTF128 $1, Y0, X1
 	VADDPS       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
@@ -7437,15 +7461,15 @@ summed8:
 done6:
 skip1:
 	CMPQ Dots_Format+0(DI), $const_float16
-	JNE  skip10
+	JNE  skip12
 	MOVQ Dots_B+0(DI), R8
 	MOVQ Dots_BCol+0(DI), SI
 	MOVQ Dots_C+0(DI), DX
 	MOVQ Dots_Cols+0(DI), R14
 
-columns12:
+columns14:
 	CMPQ   R14, $4
-	JLT    done11
+	JLT    done13
 	VXORPS Y0, Y0, Y0
 	LEAQ   (R8)(SI*1), R9
 	VXORPS Y1, Y1, Y1
@@ -7457,7 +7481,7 @@ columns12:
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step14:
+step16:
 	VMOVUPS     (AX), Y4
 	VCVTPH2PS   (R8)(BX*1), Y5
 	VFMADD231PS Y4, Y5, Y0
@@ -7470,9 +7494,9 @@ step14:
 	ADDQ        $32, AX
 	ADDQ        $16, BX
 	SUBQ        $8, CX
-	JEQ         summed13
+	JEQ         summed15
 	CMPQ        CX, $8
-	JGE         step14
+	JGE         step16
 	LEAQ        -32(AX)(CX*4), AX
 	LEAQ        -16(BX)(CX*2), BX
 	VMOVUPS     (AX), Y4
@@ -7490,7 +7514,7 @@ step14:
 	VANDNPS     Y5, Y15, Y5
 	VFMADD231PS Y4, Y5, Y3
 
-summed13:
+summed15:
 	VEXTRACTF128 $1, Y0, X4
 	VADDPS       X4, X0, X0
 	VUNPCKHPD    X0, X0, X4
@@ -7526,27 +7550,51 @@ summed13:
 	LEAQ         (R11)(SI*1), R8
 	ADDQ         $16, DX
 	SUBQ         $4, R14
-	JMP          columns12
+	JMP          columns14
 
-done11:
-columns16:
+done13:
+columns18:
 	CMPQ   R14, $1
-	JLT    done15
+	JLT    done17
 	VXORPS Y0, Y0, Y0
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
+	CMPQ   CX, $40
+	JLT    short19
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
 
-step18:
+strands20:
+	VCVTPH2PS   (R8)(BX*1), Y4
+	VFMADD231PS (AX), Y4, Y0
+	VCVTPH2PS   16(R8)(BX*1), Y4
+	VFMADD231PS 32(AX), Y4, Y1
+	VCVTPH2PS   32(R8)(BX*1), Y4
+	VFMADD231PS 64(AX), Y4, Y2
+	VCVTPH2PS   48(R8)(BX*1), Y4
+	VFMADD231PS 96(AX), Y4, Y3
+	ADDQ        $128, AX
+	ADDQ        $64, BX
+	SUBQ        $32, CX
+	CMPQ        CX, $40
+	JGE         strands20
+	VADDPS      Y1, Y0, Y0
+	VADDPS      Y2, Y0, Y0
+	VADDPS      Y3, Y0, Y0
+
+short19:
+step22:
 	VMOVUPS     (AX), Y1
 	VCVTPH2PS   (R8)(BX*1), Y2
 	VFMADD231PS Y1, Y2, Y0
 	ADDQ        $32, AX
 	ADDQ        $16, BX
 	SUBQ        $8, CX
-	JEQ         summed17
+	JEQ         summed21
 	CMPQ        CX, $8
-	JGE         step18
+	JGE         step22
 	LEAQ        -32(AX)(CX*4), AX
 	LEAQ        -16(BX)(CX*2), BX
 	VMOVUPS     (AX), Y1
@@ -7555,7 +7603,7 @@ step18:
 	VANDNPS     Y2, Y15, Y2
 	VFMADD231PS Y1, Y2, Y0
 
-summed17:
+summed21:
 	VEXTRACTF128 $1, Y0, X1
 	VADDPS       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
@@ -7567,20 +7615,20 @@ summed17:
 	LEAQ         (R8)(SI*1), R8
 	ADDQ         $4, DX
 	SUBQ         $1, R14
-	JMP          columns16
+	JMP          columns18
 
-done15:
-skip10:
+done17:
+skip12:
 	CMPQ Dots_Format+0(DI), $const_bfloat16
-	JNE  skip19
+	JNE  skip23
 	MOVQ Dots_B+0(DI), R8
 	MOVQ Dots_BCol+0(DI), SI
 	MOVQ Dots_C+0(DI), DX
 	MOVQ Dots_Cols+0(DI), R14
 
-columns21:
+columns25:
 	CMPQ   R14, $4
-	JLT    done20
+	JLT    done24
 	VXORPS Y0, Y0, Y0
 	LEAQ   (R8)(SI*1), R9
 	VXORPS Y1, Y1, Y1
@@ -7592,99 +7640,20 @@ columns21:
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step23:
-	VMOVUPS     (AX), Y4
-	VPMOVZXWD   (R8)(BX*1), Y5
-	VPSLLD      $16, Y5, Y5
-	VFMADD231PS Y4, Y5, Y0
-	VPMOVZXWD   (R9)(BX*1), Y5
-	VPSLLD      $16, Y5, Y5
-	VFMADD231PS Y4, Y5, Y1
-	VPMOVZXWD   (R10)(BX*1), Y5
-	VPSLLD      $16, Y5, Y5
-	VFMADD231PS Y4, Y5, Y2
-	VPMOVZXWD   (R11)(BX*1), Y5
-	VPSLLD      $16, Y5, Y5
-	VFMADD231PS Y4, Y5, Y3
-	ADDQ        $32, AX
-	ADDQ        $16, BX
-	SUBQ        $8, CX
-	JEQ         summed22
-	CMPQ        CX, $8
-	JGE         step23
-	LEAQ        -32(AX)(CX*4), AX
-	LEAQ        -16(BX)(CX*2), BX
-	VMOVUPS     (AX), Y4
-	VANDNPS     Y4, Y15, Y4
-	VPMOVZXWD   (R8)(BX*1), Y5
-	VPSLLD      $16, Y5, Y5
-	VANDNPS     Y5, Y15, Y5
-	VFMADD231PS Y4, Y5, Y0
-	VPMOVZXWD   (R9)(BX*1), Y5
-	VPSLLD      $16, Y5, Y5
-	VANDNPS     Y5, Y15, Y5
-	VFMADD231PS Y4, Y5, Y1
-	VPMOVZXWD   (R10)(BX*1), Y5
-	VPSLLD      $16, Y5, Y5
-	VANDNPS     Y5, Y15, Y5
-	VFMADD231PS Y4, Y5, Y2
-	VPMOVZXWD   (R11)(BX*1), Y5
-	VPSLLD      $16, Y5, Y5
-	VANDNPS     Y5, Y15, Y5
-	VFMADD231PS Y4, Y5, Y3
-
-summed22:
-	VEXTRACTF128 $1, Y0, X4
-	VADDPS       X4, X0, X0
-	VUNPCKHPD    X0, X0, X4
-	VADDPS       X4, X0, X0
-	VMOVSHDUP    X0, X4
-	VADDPS       X4, X0, X0
-	VADDSS       (DX), X0, X0
-	VMOVSS       X0, (DX)
-	VEXTRACTF128 $1, Y1, X4
-	VADDPS       X4, X1, X1
-	VUNPCKHPD    X1, X1, X4
-	VADDPS       X4, X1, X1
-	VMOVSHDUP    X1, X4
-	VADDPS       X4, X1, X1
-	VADDSS       4(DX), X1, X1
-	VMOVSS       X1, 4(DX)
-	VEXTRACTF128 $1, Y2, X4
-	VADDPS       X4, X2, X2
-	VUNPCKHPD    X2, X2, X4
-	VADDPS       X4, X2, X2
-	VMOVSHDUP    X2, X4
-	VADDPS       X4, X2, X2
-	VADDSS       8(DX), X2, X2
-	VMOVSS       X2, 8(DX)
-	VEXTRACTF128 $1, Y3, X4
-	VADDPS       X4, X3, X3
-	VUNPCKHPD    X3, X3, X4
-	VADDPS       X4, X3, X3
-	VMOVSHDUP    X3, X4
-	VADDPS       X4, X3, X3
-	VADDSS       12(DX), X3, X3
-	VMOVSS       X3, 12(DX)
-	LEAQ         (R11)(SI*1), R8
-	ADDQ         $16, DX
-	SUBQ         $4, R14
-	JMP          columns21
-
-done20:
-columns25:
-	CMPQ   R14, $1
-	JLT    done24
-	VXORPS Y0, Y0, Y0
-	MOVQ   Dots_A+0(DI), AX
-	MOVQ   Dots_Depth+0(DI), CX
-	XORQ   BX, BX
-
 step27:
-	VMOVUPS     (AX), Y1
-	VPMOVZXWD   (R8)(BX*1), Y2
-	VPSLLD      $16, Y2, Y2
-	VFMADD231PS Y1, Y2, Y0
+	VMOVUPS     (AX), Y4
+	VPMOVZXWD   (R8)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VFMADD231PS Y4, Y5, Y0
+	VPMOVZXWD   (R9)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VFMADD231PS Y4, Y5, Y1
+	VPMOVZXWD   (R10)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VFMADD231PS Y4, Y5, Y2
+	VPMOVZXWD   (R11)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VFMADD231PS Y4, Y5, Y3
 	ADDQ        $32, AX
 	ADDQ        $16, BX
 	SUBQ        $8, CX
@@ -7693,6 +7662,113 @@ step27:
 	JGE         step27
 	LEAQ        -32(AX)(CX*4), AX
 	LEAQ        -16(BX)(CX*2), BX
+	VMOVUPS     (AX), Y4
+	VANDNPS     Y4, Y15, Y4
+	VPMOVZXWD   (R8)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y0
+	VPMOVZXWD   (R9)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y1
+	VPMOVZXWD   (R10)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y2
+	VPMOVZXWD   (R11)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y3
+
+summed26:
+	VEXTRACTF128 $1, Y0, X4
+	VADDPS       X4, X0, X0
+	VUNPCKHPD    X0, X0, X4
+	VADDPS       X4, X0, X0
+	VMOVSHDUP    X0, X4
+	VADDPS       X4, X0, X0
+	VADDSS       (DX), X0, X0
+	VMOVSS       X0, (DX)
+	VEXTRACTF128 $1, Y1, X4
+	VADDPS       X4, X1, X1
+	VUNPCKHPD    X1, X1, X4
+	VADDPS       X4, X1, X1
+	VMOVSHDUP    X1, X4
+	VADDPS       X4, X1, X1
+	VADDSS       4(DX), X1, X1
+	VMOVSS       X1, 4(DX)
+	VEXTRACTF128 $1, Y2, X4
+	VADDPS       X4, X2, X2
+	VUNPCKHPD    X2, X2, X4
+	VADDPS       X4, X2, X2
+	VMOVSHDUP    X2, X4
+	VADDPS       X4, X2, X2
+	VADDSS       8(DX), X2, X2
+	VMOVSS       X2, 8(DX)
+	VEXTRACTF128 $1, Y3, X4
+	VADDPS       X4, X3, X3
+	VUNPCKHPD    X3, X3, X4
+	VADDPS       X4, X3, X3
+	VMOVSHDUP    X3, X4
+	VADDPS       X4, X3, X3
+	VADDSS       12(DX), X3, X3
+	VMOVSS       X3, 12(DX)
+	LEAQ         (R11)(SI*1), R8
+	ADDQ         $16, DX
+	SUBQ         $4, R14
+	JMP          columns25
+
+done24:
+columns29:
+	CMPQ   R14, $1
+	JLT    done28
+	VXORPS Y0, Y0, Y0
+	MOVQ   Dots_A+0(DI), AX
+	MOVQ   Dots_Depth+0(DI), CX
+	XORQ   BX, BX
+	CMPQ   CX, $40
+	JLT    short30
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+strands31:
+	VPMOVZXWD   (R8)(BX*1), Y4
+	VPSLLD      $16, Y4, Y4
+	VFMADD231PS (AX), Y4, Y0
+	VPMOVZXWD   16(R8)(BX*1), Y4
+	VPSLLD      $16, Y4, Y4
+	VFMADD231PS 32(AX), Y4, Y1
+	VPMOVZXWD   32(R8)(BX*1), Y4
+	VPSLLD      $16, Y4, Y4
+	VFMADD231PS 64(AX), Y4, Y2
+	VPMOVZXWD   48(R8)(BX*1), Y4
+	VPSLLD      $16, Y4, Y4
+	VFMADD231PS 96(AX), Y4, Y3
+	ADDQ        $128, AX
+	ADDQ        $64, BX
+	SUBQ        $32, CX
+	CMPQ        CX, $40
+	JGE         strands31
+	VADDPS      Y1, Y0, Y0
+	VADDPS      Y2, Y0, Y0
+	VADDPS      Y3, Y0, Y0
+
+short30:
+step33:
+	VMOVUPS     (AX), Y1
+	VPMOVZXWD   (R8)(BX*1), Y2
+	VPSLLD      $16, Y2, Y2
+	VFMADD231PS Y1, Y2, Y0
+	ADDQ        $32, AX
+	ADDQ        $16, BX
+	SUBQ        $8, CX
+	JEQ         summed32
+	CMPQ        CX, $8
+	JGE         step33
+	LEAQ        -32(AX)(CX*4), AX
+	LEAQ        -16(BX)(CX*2), BX
 	VMOVUPS     (AX), Y1
 	VANDNPS     Y1, Y15, Y1
 	VPMOVZXWD   (R8)(BX*1), Y2
@@ -7700,7 +7776,7 @@ step27:
 	VANDNPS     Y2, Y15, Y2
 	VFMADD231PS Y1, Y2, Y0
 
-summed26:
+summed32:
 	VEXTRACTF128 $1, Y0, X1
 	VADDPS       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
@@ -7712,10 +7788,10 @@ summed26:
 	LEAQ         (R8)(SI*1), R8
 	ADDQ         $4, DX
 	SUBQ         $1, R14
-	JMP          columns25
+	JMP          columns29
 
-done24:
-skip19:
+done28:
+skip23:
 	VZEROUPPER
 	RET
 
@@ -16078,17 +16154,41 @@ columns7:
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
+	CMPQ   CX, $20
+	JLT    short8
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
 
-step9:
+strands9:
+	VMOVUPD     (R8)(BX*1), Y4
+	VFMADD231PD (AX), Y4, Y0
+	VMOVUPD     32(R8)(BX*1), Y4
+	VFMADD231PD 32(AX), Y4, Y1
+	VMOVUPD     64(R8)(BX*1), Y4
+	VFMADD231PD 64(AX), Y4, Y2
+	VMOVUPD     96(R8)(BX*1), Y4
+	VFMADD231PD 96(AX), Y4, Y3
+	ADDQ        $128, AX
+	ADDQ        $128, BX
+	SUBQ        $16, CX
+	CMPQ        CX, $20
+	JGE         strands9
+	VADDPD      Y1, Y0, Y0
+	VADDPD      Y2, Y0, Y0
+	VADDPD      Y3, Y0, Y0
+
+short8:
+step11:
 	VMOVUPD     (AX), Y1
 	VMOVUPD     (R8)(BX*1), Y2
 	VFMADD231PD Y1, Y2, Y0
 	ADDQ        $32, AX
 	ADDQ        $32, BX
 	SUBQ        $4, CX
-	JEQ         summed8
+	JEQ         summed10
 	CMPQ        CX, $4
-	JGE         step9
+	JGE         step11
 	LEAQ        -32(AX)(CX*8), AX
 	LEAQ        -32(BX)(CX*8), BX
 	VMOVUPD     (AX), Y1
@@ -16097,7 +16197,7 @@ step9:
 	VANDNPD     Y2, Y15, Y2
 	VFMADD231PD Y1, Y2, Y0
 
-summed8:
+summed10:
 	VEXTRACTF128 $1, Y0, X1
 	VADDPD       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1

@@ -1413,11 +1413,94 @@ skip49:
 
 skip50:
 finished39:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip52
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, 64(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, 64(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xc072
+	VMOVDQU16 Y8, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xc972
+	VMOVDQU16 Y9, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xd272
+	VMOVDQU16 Y10, 64(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xdb72
+	VMOVDQU16 Y11, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xe472
+	VMOVDQU16 Y12, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xed72
+	VMOVDQU16 Y13, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xf672
+	VMOVDQU16 Y14, 64(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xff72
+	VMOVDQU16 Y15, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ea262
+	WORD      $0xc072
+	VMOVDQU16 Y16, (AX)(CX*2)
+	LONG      $0x487ea262
+	WORD      $0xc972
+	VMOVDQU16 Y17, 32(AX)(CX*2)
+	LONG      $0x487ea262
+	WORD      $0xd272
+	VMOVDQU16 Y18, 64(AX)(CX*2)
+	LONG      $0x487ea262
+	WORD      $0xdb72
+	VMOVDQU16 Y19, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ea262
+	WORD      $0xe472
+	VMOVDQU16 Y20, (AX)(CX*2)
+	LONG      $0x487ea262
+	WORD      $0xed72
+	VMOVDQU16 Y21, 32(AX)(CX*2)
+	LONG      $0x487ea262
+	WORD      $0xf672
+	VMOVDQU16 Y22, 64(AX)(CX*2)
+	LONG      $0x487ea262
+	WORD      $0xff72
+	VMOVDQU16 Y23, K1, 96(AX)(CX*2)
+	JMP       stored51
+
+skip52:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -1449,18 +1532,20 @@ finished39:
 	VMOVUPS Z21, 64(AX)
 	VMOVUPS Z22, 128(AX)
 	VMOVUPS Z23, K1, 192(AX)
-	ADDQ    $6, (SP)
-	JMP     rows2
+
+stored51:
+	ADDQ $6, (SP)
+	JMP  rows2
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer52
+	JLT  fewer53
 
 	// 5 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided53
+	JEQ  strided54
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -1472,9 +1557,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found54
+	JMP  found55
 
-strided53:
+strided54:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -1483,7 +1568,7 @@ strided53:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found54:
+found55:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1507,17 +1592,17 @@ found54:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed55
+	JEQ    summed56
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip56
-	CMPQ   Tile_Format+0(DI), $const_float16
 	JNE    skip57
+	CMPQ   Tile_Format+0(DI), $const_float16
+	JNE    skip58
 
-tap58:
+tap59:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step59:
+step60:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -1552,22 +1637,22 @@ step59:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step59
+	JNE          step60
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap58
-	JMP          summed55
+	JNE          tap59
+	JMP          summed56
 
-skip57:
+skip58:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip60
+	JNE  skip61
 
-tap61:
+tap62:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step62:
+step63:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -1606,22 +1691,22 @@ step62:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step62
+	JNE          step63
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap61
-	JMP          summed55
+	JNE          tap62
+	JMP          summed56
 
-skip60:
+skip61:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip63
+	JNE  skip64
 
-tap64:
+tap65:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step65:
+step66:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1676,22 +1761,22 @@ step65:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step65
+	JNE          step66
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap64
-	JMP          summed55
+	JNE          tap65
+	JMP          summed56
 
-skip63:
+skip64:
 	CMPQ 32(SP), $16
-	JNE  skip66
+	JNE  skip67
 
-tap67:
+tap68:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step68:
+step69:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1726,19 +1811,19 @@ step68:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step68
+	JNE          step69
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap67
-	JMP          summed55
+	JNE          tap68
+	JMP          summed56
 
-skip66:
-tap69:
+skip67:
+tap70:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step70:
+step71:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1773,22 +1858,22 @@ step70:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step70
+	JNE          step71
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap69
-	JMP          summed55
+	JNE          tap70
+	JMP          summed56
 
-skip56:
+skip57:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip71
+	JNE  skip72
 
-tap72:
+tap73:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step73:
+step74:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -1821,24 +1906,24 @@ step73:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step73
+	JNE         step74
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap72
-	JMP         summed55
+	JNE         tap73
+	JMP         summed56
 
-skip71:
+skip72:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip74
-	CMPQ Tile_Format+0(DI), $const_float16
 	JNE  skip75
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip76
 
-tap76:
+tap77:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step77:
+step78:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -1883,22 +1968,22 @@ step77:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step77
+	JNE          step78
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap76
-	JMP          summed55
+	JNE          tap77
+	JMP          summed56
 
-skip75:
+skip76:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip78
+	JNE  skip79
 
-tap79:
+tap80:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step80:
+step81:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -1963,22 +2048,22 @@ step80:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step80
+	JNE          step81
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap79
-	JMP          summed55
+	JNE          tap80
+	JMP          summed56
 
-skip78:
+skip79:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip81
+	JNE  skip82
 
-tap82:
+tap83:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step83:
+step84:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -2043,19 +2128,19 @@ step83:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step83
+	JNE          step84
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap82
-	JMP          summed55
+	JNE          tap83
+	JMP          summed56
 
-skip81:
-tap84:
+skip82:
+tap85:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step85:
+step86:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -2085,14 +2170,14 @@ step85:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step85
+	JNE          step86
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap84
-	JMP          summed55
+	JNE          tap85
+	JMP          summed56
 
-skip74:
+skip75:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -2115,11 +2200,11 @@ skip74:
 	VMOVAPS      Z28, Z18
 	VMOVAPS      Z28, Z19
 
-tap86:
+tap87:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step87:
+step88:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -2203,21 +2288,21 @@ step87:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step87
+	JNE       step88
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap86
+	JNE       tap87
 
-summed55:
+summed56:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished88
+	JEQ  finished89
 
-next89:
+next90:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip90
+	JNE          skip91
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -2242,12 +2327,12 @@ next89:
 	VMAXPS       Z19, Z28, Z19
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next89
-	JMP          finished88
+	JNE          next90
+	JMP          finished89
 
-skip90:
+skip91:
 	CMPQ      CX, $const_Add
-	JNE       skip91
+	JNE       skip92
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -2285,12 +2370,12 @@ skip90:
 	VADDPS    Z28, Z19, Z19
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next89
-	JMP       finished88
+	JNE       next90
+	JMP       finished89
 
-skip91:
+skip92:
 	CMPQ        CX, $const_Affine
-	JNE         skip92
+	JNE         skip93
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -2324,12 +2409,12 @@ skip91:
 	VFMADD213PS Z28, Z24, Z19
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next89
-	JMP         finished88
+	JNE         next90
+	JMP         finished89
 
-skip92:
+skip93:
 	CMPQ         CX, $const_AtMost
-	JNE          skip93
+	JNE          skip94
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -2354,12 +2439,12 @@ skip92:
 	VMINPS       Z19, Z28, Z19
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next89
-	JMP          finished88
+	JNE          next90
+	JMP          finished89
 
-skip93:
+skip94:
 	CMPQ      CX, $const_Mul
-	JNE       skip94
+	JNE       skip95
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -2397,12 +2482,12 @@ skip93:
 	VMULPS    Z28, Z19, Z19
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next89
-	JMP       finished88
+	JNE       next90
+	JMP       finished89
 
-skip94:
+skip95:
 	CMPQ         CX, $const_Shift
-	JNE          skip95
+	JNE          skip96
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -2438,12 +2523,12 @@ skip94:
 	VADDPS       Z28, Z19, Z19
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next89
-	JMP          finished88
+	JNE          next90
+	JMP          finished89
 
-skip95:
+skip96:
 	CMPQ         CX, $const_Scale
-	JNE          skip96
+	JNE          skip97
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -2479,12 +2564,12 @@ skip95:
 	VMULPS       Z28, Z19, Z19
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next89
-	JMP          finished88
+	JNE          next90
+	JMP          finished89
 
-skip96:
+skip97:
 	CMPQ         CX, $const_Divide
-	JNE          skip97
+	JNE          skip98
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -2520,12 +2605,12 @@ skip96:
 	VDIVPS       Z28, Z19, Z19
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next89
-	JMP          finished88
+	JNE          next90
+	JMP          finished89
 
-skip97:
+skip98:
 	CMPQ      CX, $const_Div
-	JNE       skip98
+	JNE       skip99
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -2563,12 +2648,12 @@ skip97:
 	VDIVPS    Z28, Z19, Z19
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next89
-	JMP       finished88
+	JNE       next90
+	JMP       finished89
 
-skip98:
+skip99:
 	CMPQ      CX, $const_Max
-	JNE       skip99
+	JNE       skip100
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -2661,16 +2746,86 @@ skip98:
 	VMOVAPS   Z28, K7, Z19
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next89
-	JMP       finished88
+	JNE       next90
+	JMP       finished89
 
-skip99:
-finished88:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip100:
+finished89:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip102
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, 64(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, 64(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xc072
+	VMOVDQU16 Y8, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xc972
+	VMOVDQU16 Y9, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xd272
+	VMOVDQU16 Y10, 64(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xdb72
+	VMOVDQU16 Y11, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xe472
+	VMOVDQU16 Y12, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xed72
+	VMOVDQU16 Y13, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xf672
+	VMOVDQU16 Y14, 64(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xff72
+	VMOVDQU16 Y15, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ea262
+	WORD      $0xc072
+	VMOVDQU16 Y16, (AX)(CX*2)
+	LONG      $0x487ea262
+	WORD      $0xc972
+	VMOVDQU16 Y17, 32(AX)(CX*2)
+	LONG      $0x487ea262
+	WORD      $0xd272
+	VMOVDQU16 Y18, 64(AX)(CX*2)
+	LONG      $0x487ea262
+	WORD      $0xdb72
+	VMOVDQU16 Y19, K1, 96(AX)(CX*2)
+	JMP       stored101
+
+skip102:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -2697,18 +2852,20 @@ finished88:
 	VMOVUPS Z17, 64(AX)
 	VMOVUPS Z18, 128(AX)
 	VMOVUPS Z19, K1, 192(AX)
-	ADDQ    $5, (SP)
-	JMP     rows2
 
-fewer52:
+stored101:
+	ADDQ $5, (SP)
+	JMP  rows2
+
+fewer53:
 	CMPQ CX, $4
-	JLT  fewer101
+	JLT  fewer103
 
 	// 4 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided102
+	JEQ  strided104
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -2718,9 +2875,9 @@ fewer52:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found103
+	JMP  found105
 
-strided102:
+strided104:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -2728,7 +2885,7 @@ strided102:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found103:
+found105:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2748,17 +2905,17 @@ found103:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed104
+	JEQ    summed106
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip105
+	JNE    skip107
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip106
+	JNE    skip108
 
-tap107:
+tap109:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step108:
+step110:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -2788,22 +2945,22 @@ step108:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step108
+	JNE          step110
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap107
-	JMP          summed104
+	JNE          tap109
+	JMP          summed106
 
-skip106:
+skip108:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip109
+	JNE  skip111
 
-tap110:
+tap112:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step111:
+step113:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -2837,22 +2994,22 @@ step111:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step111
+	JNE          step113
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap110
-	JMP          summed104
+	JNE          tap112
+	JMP          summed106
 
-skip109:
+skip111:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip112
+	JNE  skip114
 
-tap113:
+tap115:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step114:
+step116:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2898,59 +3055,17 @@ step114:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step114
+	JNE          step116
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap113
-	JMP          summed104
+	JNE          tap115
+	JMP          summed106
 
-skip112:
+skip114:
 	CMPQ 32(SP), $16
-	JNE  skip115
+	JNE  skip117
 
-tap116:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step117:
-	VMOVUPS      (BX), Z24
-	VMOVUPS      64(BX), Z25
-	VMOVUPS      128(BX), Z26
-	VMOVUPS      192(BX), Z27
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z4
-	VFMADD231PS  Z25, Z28, Z5
-	VFMADD231PS  Z26, Z28, Z6
-	VFMADD231PS  Z27, Z28, Z7
-	VBROADCASTSS (R10)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z8
-	VFMADD231PS  Z25, Z28, Z9
-	VFMADD231PS  Z26, Z28, Z10
-	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (R11)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z12
-	VFMADD231PS  Z25, Z28, Z13
-	VFMADD231PS  Z26, Z28, Z14
-	VFMADD231PS  Z27, Z28, Z15
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step117
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap116
-	JMP          summed104
-
-skip115:
 tap118:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
@@ -2959,7 +3074,7 @@ step119:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
-	VMOVUPS.Z    192(BX), K1, Z27
+	VMOVUPS      192(BX), Z27
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
 	VBROADCASTSS (R8)(AX*1), Z28
@@ -2990,17 +3105,59 @@ step119:
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap118
-	JMP          summed104
+	JMP          summed106
 
-skip105:
-	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip120
-
-tap121:
+skip117:
+tap120:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step122:
+step121:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (R10)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R11)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step121
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap120
+	JMP          summed106
+
+skip107:
+	CMPQ Tile_Mode+0(DI), $const_Lanewise
+	JNE  skip122
+
+tap123:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step124:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -3028,24 +3185,24 @@ step122:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step122
+	JNE         step124
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap121
-	JMP         summed104
+	JNE         tap123
+	JMP         summed106
 
-skip120:
+skip122:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip123
+	JNE  skip125
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip124
+	JNE  skip126
 
-tap125:
+tap127:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step126:
+step128:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -3082,22 +3239,22 @@ step126:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step126
+	JNE          step128
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap125
-	JMP          summed104
+	JNE          tap127
+	JMP          summed106
 
-skip124:
+skip126:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip127
+	JNE  skip129
 
-tap128:
+tap130:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step129:
+step131:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -3150,22 +3307,22 @@ step129:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step129
+	JNE          step131
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap128
-	JMP          summed104
+	JNE          tap130
+	JMP          summed106
 
-skip127:
+skip129:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip130
+	JNE  skip132
 
-tap131:
+tap133:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step132:
+step134:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -3218,19 +3375,19 @@ step132:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step132
+	JNE          step134
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap131
-	JMP          summed104
+	JNE          tap133
+	JMP          summed106
 
-skip130:
-tap133:
+skip132:
+tap135:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step134:
+step136:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -3255,14 +3412,14 @@ step134:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step134
+	JNE          step136
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap133
-	JMP          summed104
+	JNE          tap135
+	JMP          summed106
 
-skip123:
+skip125:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -3281,11 +3438,11 @@ skip123:
 	VMOVAPS      Z28, Z14
 	VMOVAPS      Z28, Z15
 
-tap135:
+tap137:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step136:
+step138:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -3353,21 +3510,21 @@ step136:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step136
+	JNE       step138
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap135
+	JNE       tap137
 
-summed104:
+summed106:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished137
+	JEQ  finished139
 
-next138:
+next140:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip139
+	JNE          skip141
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -3388,12 +3545,12 @@ next138:
 	VMAXPS       Z15, Z28, Z15
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next138
-	JMP          finished137
+	JNE          next140
+	JMP          finished139
 
-skip139:
+skip141:
 	CMPQ      CX, $const_Add
-	JNE       skip140
+	JNE       skip142
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -3425,12 +3582,12 @@ skip139:
 	VADDPS    Z28, Z15, Z15
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next138
-	JMP       finished137
+	JNE       next140
+	JMP       finished139
 
-skip140:
+skip142:
 	CMPQ        CX, $const_Affine
-	JNE         skip141
+	JNE         skip143
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -3460,12 +3617,12 @@ skip140:
 	VFMADD213PS Z28, Z24, Z15
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next138
-	JMP         finished137
+	JNE         next140
+	JMP         finished139
 
-skip141:
+skip143:
 	CMPQ         CX, $const_AtMost
-	JNE          skip142
+	JNE          skip144
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -3486,12 +3643,12 @@ skip141:
 	VMINPS       Z15, Z28, Z15
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next138
-	JMP          finished137
+	JNE          next140
+	JMP          finished139
 
-skip142:
+skip144:
 	CMPQ      CX, $const_Mul
-	JNE       skip143
+	JNE       skip145
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -3523,12 +3680,12 @@ skip142:
 	VMULPS    Z28, Z15, Z15
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next138
-	JMP       finished137
+	JNE       next140
+	JMP       finished139
 
-skip143:
+skip145:
 	CMPQ         CX, $const_Shift
-	JNE          skip144
+	JNE          skip146
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -3558,12 +3715,12 @@ skip143:
 	VADDPS       Z28, Z15, Z15
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next138
-	JMP          finished137
+	JNE          next140
+	JMP          finished139
 
-skip144:
+skip146:
 	CMPQ         CX, $const_Scale
-	JNE          skip145
+	JNE          skip147
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -3593,12 +3750,12 @@ skip144:
 	VMULPS       Z28, Z15, Z15
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next138
-	JMP          finished137
+	JNE          next140
+	JMP          finished139
 
-skip145:
+skip147:
 	CMPQ         CX, $const_Divide
-	JNE          skip146
+	JNE          skip148
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -3628,12 +3785,12 @@ skip145:
 	VDIVPS       Z28, Z15, Z15
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next138
-	JMP          finished137
+	JNE          next140
+	JMP          finished139
 
-skip146:
+skip148:
 	CMPQ      CX, $const_Div
-	JNE       skip147
+	JNE       skip149
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -3665,12 +3822,12 @@ skip146:
 	VDIVPS    Z28, Z15, Z15
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next138
-	JMP       finished137
+	JNE       next140
+	JMP       finished139
 
-skip147:
+skip149:
 	CMPQ      CX, $const_Max
-	JNE       skip148
+	JNE       skip150
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -3746,16 +3903,73 @@ skip147:
 	VMOVAPS   Z28, K7, Z15
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next138
-	JMP       finished137
+	JNE       next140
+	JMP       finished139
 
-skip148:
-finished137:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip150:
+finished139:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip152
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, 64(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, 64(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xc072
+	VMOVDQU16 Y8, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xc972
+	VMOVDQU16 Y9, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xd272
+	VMOVDQU16 Y10, 64(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xdb72
+	VMOVDQU16 Y11, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xe472
+	VMOVDQU16 Y12, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xed72
+	VMOVDQU16 Y13, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xf672
+	VMOVDQU16 Y14, 64(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xff72
+	VMOVDQU16 Y15, K1, 96(AX)(CX*2)
+	JMP       stored151
+
+skip152:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -3777,18 +3991,20 @@ finished137:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, 128(AX)
 	VMOVUPS Z15, K1, 192(AX)
-	ADDQ    $4, (SP)
-	JMP     rows2
 
-fewer101:
+stored151:
+	ADDQ $4, (SP)
+	JMP  rows2
+
+fewer103:
 	CMPQ CX, $3
-	JLT  fewer150
+	JLT  fewer153
 
 	// 3 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided151
+	JEQ  strided154
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -3796,16 +4012,16 @@ fewer101:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found152
+	JMP  found155
 
-strided151:
+strided154:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found152:
+found155:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3821,17 +4037,17 @@ found152:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed153
+	JEQ    summed156
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip154
+	JNE    skip157
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip155
+	JNE    skip158
 
-tap156:
+tap159:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step157:
+step160:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -3856,22 +4072,22 @@ step157:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step157
+	JNE          step160
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap156
-	JMP          summed153
+	JNE          tap159
+	JMP          summed156
 
-skip155:
+skip158:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip158
+	JNE  skip161
 
-tap159:
+tap162:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step160:
+step163:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -3900,22 +4116,22 @@ step160:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step160
+	JNE          step163
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap159
-	JMP          summed153
+	JNE          tap162
+	JMP          summed156
 
-skip158:
+skip161:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip161
+	JNE  skip164
 
-tap162:
+tap165:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step163:
+step166:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3952,22 +4168,22 @@ step163:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step163
+	JNE          step166
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap162
-	JMP          summed153
+	JNE          tap165
+	JMP          summed156
 
-skip161:
+skip164:
 	CMPQ 32(SP), $16
-	JNE  skip164
+	JNE  skip167
 
-tap165:
+tap168:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step166:
+step169:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3992,19 +4208,19 @@ step166:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step166
+	JNE          step169
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap165
-	JMP          summed153
+	JNE          tap168
+	JMP          summed156
 
-skip164:
-tap167:
+skip167:
+tap170:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step168:
+step171:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4029,22 +4245,22 @@ step168:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step168
+	JNE          step171
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap167
-	JMP          summed153
+	JNE          tap170
+	JMP          summed156
 
-skip154:
+skip157:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip169
+	JNE  skip172
 
-tap170:
+tap173:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step171:
+step174:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -4067,24 +4283,24 @@ step171:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step171
+	JNE         step174
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap170
-	JMP         summed153
+	JNE         tap173
+	JMP         summed156
 
-skip169:
+skip172:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip172
+	JNE  skip175
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip173
+	JNE  skip176
 
-tap174:
+tap177:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step175:
+step178:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -4113,22 +4329,22 @@ step175:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step175
+	JNE          step178
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap174
-	JMP          summed153
+	JNE          tap177
+	JMP          summed156
 
-skip173:
+skip176:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip176
+	JNE  skip179
 
-tap177:
+tap180:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step178:
+step181:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -4169,22 +4385,22 @@ step178:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step178
+	JNE          step181
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap177
-	JMP          summed153
+	JNE          tap180
+	JMP          summed156
 
-skip176:
+skip179:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip179
+	JNE  skip182
 
-tap180:
+tap183:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step181:
+step184:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -4225,19 +4441,19 @@ step181:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step181
+	JNE          step184
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap180
-	JMP          summed153
+	JNE          tap183
+	JMP          summed156
 
-skip179:
-tap182:
+skip182:
+tap185:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step183:
+step186:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -4257,14 +4473,14 @@ step183:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step183
+	JNE          step186
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap182
-	JMP          summed153
+	JNE          tap185
+	JMP          summed156
 
-skip172:
+skip175:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -4279,11 +4495,11 @@ skip172:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap184:
+tap187:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step185:
+step188:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -4335,21 +4551,21 @@ step185:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step185
+	JNE       step188
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap184
+	JNE       tap187
 
-summed153:
+summed156:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished186
+	JEQ  finished189
 
-next187:
+next190:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip188
+	JNE          skip191
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -4366,12 +4582,12 @@ next187:
 	VMAXPS       Z11, Z28, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next187
-	JMP          finished186
+	JNE          next190
+	JMP          finished189
 
-skip188:
+skip191:
 	CMPQ      CX, $const_Add
-	JNE       skip189
+	JNE       skip192
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -4397,12 +4613,12 @@ skip188:
 	VADDPS    Z28, Z11, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next187
-	JMP       finished186
+	JNE       next190
+	JMP       finished189
 
-skip189:
+skip192:
 	CMPQ        CX, $const_Affine
-	JNE         skip190
+	JNE         skip193
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -4428,12 +4644,12 @@ skip189:
 	VFMADD213PS Z28, Z24, Z11
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next187
-	JMP         finished186
+	JNE         next190
+	JMP         finished189
 
-skip190:
+skip193:
 	CMPQ         CX, $const_AtMost
-	JNE          skip191
+	JNE          skip194
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -4450,12 +4666,12 @@ skip190:
 	VMINPS       Z11, Z28, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next187
-	JMP          finished186
+	JNE          next190
+	JMP          finished189
 
-skip191:
+skip194:
 	CMPQ      CX, $const_Mul
-	JNE       skip192
+	JNE       skip195
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -4481,12 +4697,12 @@ skip191:
 	VMULPS    Z28, Z11, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next187
-	JMP       finished186
+	JNE       next190
+	JMP       finished189
 
-skip192:
+skip195:
 	CMPQ         CX, $const_Shift
-	JNE          skip193
+	JNE          skip196
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -4510,12 +4726,12 @@ skip192:
 	VADDPS       Z28, Z11, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next187
-	JMP          finished186
+	JNE          next190
+	JMP          finished189
 
-skip193:
+skip196:
 	CMPQ         CX, $const_Scale
-	JNE          skip194
+	JNE          skip197
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -4539,12 +4755,12 @@ skip193:
 	VMULPS       Z28, Z11, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next187
-	JMP          finished186
+	JNE          next190
+	JMP          finished189
 
-skip194:
+skip197:
 	CMPQ         CX, $const_Divide
-	JNE          skip195
+	JNE          skip198
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -4568,12 +4784,12 @@ skip194:
 	VDIVPS       Z28, Z11, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next187
-	JMP          finished186
+	JNE          next190
+	JMP          finished189
 
-skip195:
+skip198:
 	CMPQ      CX, $const_Div
-	JNE       skip196
+	JNE       skip199
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -4599,12 +4815,12 @@ skip195:
 	VDIVPS    Z28, Z11, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next187
-	JMP       finished186
+	JNE       next190
+	JMP       finished189
 
-skip196:
+skip199:
 	CMPQ      CX, $const_Max
-	JNE       skip197
+	JNE       skip200
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -4663,16 +4879,60 @@ skip196:
 	VMOVAPS   Z28, K7, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next187
-	JMP       finished186
+	JNE       next190
+	JMP       finished189
 
-skip197:
-finished186:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip200:
+finished189:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip202
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, 64(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, 64(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xc072
+	VMOVDQU16 Y8, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xc972
+	VMOVDQU16 Y9, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xd272
+	VMOVDQU16 Y10, 64(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xdb72
+	VMOVDQU16 Y11, K1, 96(AX)(CX*2)
+	JMP       stored201
+
+skip202:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -4689,32 +4949,34 @@ finished186:
 	VMOVUPS Z9, 64(AX)
 	VMOVUPS Z10, 128(AX)
 	VMOVUPS Z11, K1, 192(AX)
-	ADDQ    $3, (SP)
-	JMP     rows2
 
-fewer150:
+stored201:
+	ADDQ $3, (SP)
+	JMP  rows2
+
+fewer153:
 	CMPQ CX, $2
-	JLT  fewer199
+	JLT  fewer203
 
 	// 2 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided200
+	JEQ  strided204
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found201
+	JMP  found205
 
-strided200:
+strided204:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found201:
+found205:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4726,17 +4988,17 @@ found201:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed202
+	JEQ    summed206
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip203
+	JNE    skip207
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip204
+	JNE    skip208
 
-tap205:
+tap209:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step206:
+step210:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -4756,22 +5018,22 @@ step206:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step206
+	JNE          step210
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap205
-	JMP          summed202
+	JNE          tap209
+	JMP          summed206
 
-skip204:
+skip208:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip207
+	JNE  skip211
 
-tap208:
+tap212:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step209:
+step213:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -4795,22 +5057,22 @@ step209:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step209
+	JNE          step213
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap208
-	JMP          summed202
+	JNE          tap212
+	JMP          summed206
 
-skip207:
+skip211:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip210
+	JNE  skip214
 
-tap211:
+tap215:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step212:
+step216:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4838,22 +5100,22 @@ step212:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step212
+	JNE          step216
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap211
-	JMP          summed202
+	JNE          tap215
+	JMP          summed206
 
-skip210:
+skip214:
 	CMPQ 32(SP), $16
-	JNE  skip213
+	JNE  skip217
 
-tap214:
+tap218:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step215:
+step219:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4873,19 +5135,19 @@ step215:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step215
+	JNE          step219
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap214
-	JMP          summed202
+	JNE          tap218
+	JMP          summed206
 
-skip213:
-tap216:
+skip217:
+tap220:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step217:
+step221:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4905,22 +5167,22 @@ step217:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step217
+	JNE          step221
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap216
-	JMP          summed202
+	JNE          tap220
+	JMP          summed206
 
-skip203:
+skip207:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip218
+	JNE  skip222
 
-tap219:
+tap223:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step220:
+step224:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -4938,24 +5200,24 @@ step220:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step220
+	JNE         step224
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap219
-	JMP         summed202
+	JNE         tap223
+	JMP         summed206
 
-skip218:
+skip222:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip221
+	JNE  skip225
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip222
+	JNE  skip226
 
-tap223:
+tap227:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step224:
+step228:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -4976,22 +5238,22 @@ step224:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step224
+	JNE          step228
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap223
-	JMP          summed202
+	JNE          tap227
+	JMP          summed206
 
-skip222:
+skip226:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip225
+	JNE  skip229
 
-tap226:
+tap230:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step227:
+step231:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -5020,22 +5282,22 @@ step227:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step227
+	JNE          step231
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap226
-	JMP          summed202
+	JNE          tap230
+	JMP          summed206
 
-skip225:
+skip229:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip228
+	JNE  skip232
 
-tap229:
+tap233:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step230:
+step234:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -5064,19 +5326,19 @@ step230:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step230
+	JNE          step234
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap229
-	JMP          summed202
+	JNE          tap233
+	JMP          summed206
 
-skip228:
-tap231:
+skip232:
+tap235:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step232:
+step236:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -5091,14 +5353,14 @@ step232:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step232
+	JNE          step236
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap231
-	JMP          summed202
+	JNE          tap235
+	JMP          summed206
 
-skip221:
+skip225:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -5109,11 +5371,11 @@ skip221:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap233:
+tap237:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step234:
+step238:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -5149,21 +5411,21 @@ step234:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step234
+	JNE       step238
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap233
+	JNE       tap237
 
-summed202:
+summed206:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished235
+	JEQ  finished239
 
-next236:
+next240:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip237
+	JNE          skip241
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -5176,12 +5438,12 @@ next236:
 	VMAXPS       Z7, Z28, Z7
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next236
-	JMP          finished235
+	JNE          next240
+	JMP          finished239
 
-skip237:
+skip241:
 	CMPQ      CX, $const_Add
-	JNE       skip238
+	JNE       skip242
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5201,12 +5463,12 @@ skip237:
 	VADDPS    Z28, Z7, Z7
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next236
-	JMP       finished235
+	JNE       next240
+	JMP       finished239
 
-skip238:
+skip242:
 	CMPQ        CX, $const_Affine
-	JNE         skip239
+	JNE         skip243
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -5228,12 +5490,12 @@ skip238:
 	VFMADD213PS Z28, Z24, Z7
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next236
-	JMP         finished235
+	JNE         next240
+	JMP         finished239
 
-skip239:
+skip243:
 	CMPQ         CX, $const_AtMost
-	JNE          skip240
+	JNE          skip244
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -5246,12 +5508,12 @@ skip239:
 	VMINPS       Z7, Z28, Z7
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next236
-	JMP          finished235
+	JNE          next240
+	JMP          finished239
 
-skip240:
+skip244:
 	CMPQ      CX, $const_Mul
-	JNE       skip241
+	JNE       skip245
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5271,12 +5533,12 @@ skip240:
 	VMULPS    Z28, Z7, Z7
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next236
-	JMP       finished235
+	JNE       next240
+	JMP       finished239
 
-skip241:
+skip245:
 	CMPQ         CX, $const_Shift
-	JNE          skip242
+	JNE          skip246
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -5294,12 +5556,12 @@ skip241:
 	VADDPS       Z28, Z7, Z7
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next236
-	JMP          finished235
+	JNE          next240
+	JMP          finished239
 
-skip242:
+skip246:
 	CMPQ         CX, $const_Scale
-	JNE          skip243
+	JNE          skip247
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -5317,12 +5579,12 @@ skip242:
 	VMULPS       Z28, Z7, Z7
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next236
-	JMP          finished235
+	JNE          next240
+	JMP          finished239
 
-skip243:
+skip247:
 	CMPQ         CX, $const_Divide
-	JNE          skip244
+	JNE          skip248
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -5340,12 +5602,12 @@ skip243:
 	VDIVPS       Z28, Z7, Z7
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next236
-	JMP          finished235
+	JNE          next240
+	JMP          finished239
 
-skip244:
+skip248:
 	CMPQ      CX, $const_Div
-	JNE       skip245
+	JNE       skip249
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5365,12 +5627,12 @@ skip244:
 	VDIVPS    Z28, Z7, Z7
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next236
-	JMP       finished235
+	JNE       next240
+	JMP       finished239
 
-skip245:
+skip249:
 	CMPQ      CX, $const_Max
-	JNE       skip246
+	JNE       skip250
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5412,16 +5674,47 @@ skip245:
 	VMOVAPS   Z28, K7, Z7
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next236
-	JMP       finished235
+	JNE       next240
+	JMP       finished239
 
-skip246:
-finished235:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip250:
+finished239:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip252
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, 64(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, 96(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, 64(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, K1, 96(AX)(CX*2)
+	JMP       stored251
+
+skip252:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -5433,29 +5726,31 @@ finished235:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPS Z7, K1, 192(AX)
-	ADDQ    $2, (SP)
-	JMP     rows2
 
-fewer199:
+stored251:
+	ADDQ $2, (SP)
+	JMP  rows2
+
+fewer203:
 	CMPQ CX, $1
-	JLT  fewer248
+	JLT  fewer253
 
 	// 1 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided249
+	JEQ  strided254
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found250
+	JMP  found255
 
-strided249:
+strided254:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found250:
+found255:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5463,17 +5758,17 @@ found250:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed251
+	JEQ    summed256
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip252
+	JNE    skip257
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip253
+	JNE    skip258
 
-tap254:
+tap259:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step255:
+step260:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -5488,22 +5783,22 @@ step255:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step255
+	JNE          step260
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap254
-	JMP          summed251
+	JNE          tap259
+	JMP          summed256
 
-skip253:
+skip258:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip256
+	JNE  skip261
 
-tap257:
+tap262:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step258:
+step263:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -5522,22 +5817,22 @@ step258:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step258
+	JNE          step263
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap257
-	JMP          summed251
+	JNE          tap262
+	JMP          summed256
 
-skip256:
+skip261:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip259
+	JNE  skip264
 
-tap260:
+tap265:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step261:
+step266:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5556,22 +5851,22 @@ step261:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step261
+	JNE          step266
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap260
-	JMP          summed251
+	JNE          tap265
+	JMP          summed256
 
-skip259:
+skip264:
 	CMPQ 32(SP), $16
-	JNE  skip262
+	JNE  skip267
 
-tap263:
+tap268:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step264:
+step269:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5586,19 +5881,19 @@ step264:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step264
+	JNE          step269
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap263
-	JMP          summed251
+	JNE          tap268
+	JMP          summed256
 
-skip262:
-tap265:
+skip267:
+tap270:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step266:
+step271:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5613,22 +5908,22 @@ step266:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step266
+	JNE          step271
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap265
-	JMP          summed251
+	JNE          tap270
+	JMP          summed256
 
-skip252:
+skip257:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip267
+	JNE  skip272
 
-tap268:
+tap273:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step269:
+step274:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -5641,24 +5936,24 @@ step269:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step269
+	JNE         step274
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap268
-	JMP         summed251
+	JNE         tap273
+	JMP         summed256
 
-skip267:
+skip272:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip270
+	JNE  skip275
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip271
+	JNE  skip276
 
-tap272:
+tap277:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step273:
+step278:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -5671,22 +5966,22 @@ step273:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step273
+	JNE          step278
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap272
-	JMP          summed251
+	JNE          tap277
+	JMP          summed256
 
-skip271:
+skip276:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip274
+	JNE  skip279
 
-tap275:
+tap280:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step276:
+step281:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -5703,22 +5998,22 @@ step276:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step276
+	JNE          step281
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap275
-	JMP          summed251
+	JNE          tap280
+	JMP          summed256
 
-skip274:
+skip279:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip277
+	JNE  skip282
 
-tap278:
+tap283:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step279:
+step284:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -5735,19 +6030,19 @@ step279:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step279
+	JNE          step284
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap278
-	JMP          summed251
+	JNE          tap283
+	JMP          summed256
 
-skip277:
-tap280:
+skip282:
+tap285:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step281:
+step286:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -5757,25 +6052,25 @@ step281:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step281
+	JNE          step286
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap280
-	JMP          summed251
+	JNE          tap285
+	JMP          summed256
 
-skip270:
+skip275:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap282:
+tap287:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step283:
+step288:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -5795,21 +6090,21 @@ step283:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step283
+	JNE       step288
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap282
+	JNE       tap287
 
-summed251:
+summed256:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished284
+	JEQ  finished289
 
-next285:
+next290:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip286
+	JNE          skip291
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -5818,12 +6113,12 @@ next285:
 	VMAXPS       Z3, Z28, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next285
-	JMP          finished284
+	JNE          next290
+	JMP          finished289
 
-skip286:
+skip291:
 	CMPQ      CX, $const_Add
-	JNE       skip287
+	JNE       skip292
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5837,12 +6132,12 @@ skip286:
 	VADDPS    Z28, Z3, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next285
-	JMP       finished284
+	JNE       next290
+	JMP       finished289
 
-skip287:
+skip292:
 	CMPQ        CX, $const_Affine
-	JNE         skip288
+	JNE         skip293
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -5860,12 +6155,12 @@ skip287:
 	VFMADD213PS Z28, Z24, Z3
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next285
-	JMP         finished284
+	JNE         next290
+	JMP         finished289
 
-skip288:
+skip293:
 	CMPQ         CX, $const_AtMost
-	JNE          skip289
+	JNE          skip294
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -5874,12 +6169,12 @@ skip288:
 	VMINPS       Z3, Z28, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next285
-	JMP          finished284
+	JNE          next290
+	JMP          finished289
 
-skip289:
+skip294:
 	CMPQ      CX, $const_Mul
-	JNE       skip290
+	JNE       skip295
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5893,12 +6188,12 @@ skip289:
 	VMULPS    Z28, Z3, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next285
-	JMP       finished284
+	JNE       next290
+	JMP       finished289
 
-skip290:
+skip295:
 	CMPQ         CX, $const_Shift
-	JNE          skip291
+	JNE          skip296
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -5910,12 +6205,12 @@ skip290:
 	VADDPS       Z28, Z3, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next285
-	JMP          finished284
+	JNE          next290
+	JMP          finished289
 
-skip291:
+skip296:
 	CMPQ         CX, $const_Scale
-	JNE          skip292
+	JNE          skip297
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -5927,12 +6222,12 @@ skip291:
 	VMULPS       Z28, Z3, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next285
-	JMP          finished284
+	JNE          next290
+	JMP          finished289
 
-skip292:
+skip297:
 	CMPQ         CX, $const_Divide
-	JNE          skip293
+	JNE          skip298
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -5944,12 +6239,12 @@ skip292:
 	VDIVPS       Z28, Z3, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next285
-	JMP          finished284
+	JNE          next290
+	JMP          finished289
 
-skip293:
+skip298:
 	CMPQ      CX, $const_Div
-	JNE       skip294
+	JNE       skip299
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5963,12 +6258,12 @@ skip293:
 	VDIVPS    Z28, Z3, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next285
-	JMP       finished284
+	JNE       next290
+	JMP       finished289
 
-skip294:
+skip299:
 	CMPQ      CX, $const_Max
-	JNE       skip295
+	JNE       skip300
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5993,46 +6288,66 @@ skip294:
 	VMOVAPS   Z28, K7, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next285
-	JMP       finished284
+	JNE       next290
+	JMP       finished289
 
-skip295:
-finished284:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip300:
+finished289:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip302
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, 64(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, 96(AX)(CX*2)
+	JMP       stored301
+
+skip302:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPS Z3, K1, 192(AX)
-	ADDQ    $1, (SP)
-	JMP     rows2
 
-fewer248:
+stored301:
+	ADDQ $1, (SP)
+	JMP  rows2
+
+fewer253:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $2
-	JNE  skip297
+	JNE  skip303
 
-rows298:
+rows304:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer299
+	JLT  fewer305
 	CMPQ CX, $7
-	JEQ  fewer299
+	JEQ  fewer305
 
 	// 6 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided300
+	JEQ  strided306
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -6046,9 +6361,9 @@ rows298:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found301
+	JMP  found307
 
-strided300:
+strided306:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -6058,7 +6373,7 @@ strided300:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found301:
+found307:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -6080,17 +6395,17 @@ found301:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed302
+	JEQ    summed308
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip303
+	JNE    skip309
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip304
+	JNE    skip310
 
-tap305:
+tap311:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step306:
+step312:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -6123,22 +6438,22 @@ step306:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step306
+	JNE          step312
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap305
-	JMP          summed302
+	JNE          tap311
+	JMP          summed308
 
-skip304:
+skip310:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip307
+	JNE  skip313
 
-tap308:
+tap314:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step309:
+step315:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -6174,22 +6489,22 @@ step309:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step309
+	JNE          step315
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap308
-	JMP          summed302
+	JNE          tap314
+	JMP          summed308
 
-skip307:
+skip313:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip310
+	JNE  skip316
 
-tap311:
+tap317:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step312:
+step318:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -6240,22 +6555,22 @@ step312:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step312
+	JNE          step318
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap311
-	JMP          summed302
+	JNE          tap317
+	JMP          summed308
 
-skip310:
+skip316:
 	CMPQ 32(SP), $16
-	JNE  skip313
+	JNE  skip319
 
-tap314:
+tap320:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step315:
+step321:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -6288,19 +6603,19 @@ step315:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step315
+	JNE          step321
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap314
-	JMP          summed302
+	JNE          tap320
+	JMP          summed308
 
-skip313:
-tap316:
+skip319:
+tap322:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step317:
+step323:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -6333,22 +6648,22 @@ step317:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step317
+	JNE          step323
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap316
-	JMP          summed302
+	JNE          tap322
+	JMP          summed308
 
-skip303:
+skip309:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip318
+	JNE  skip324
 
-tap319:
+tap325:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step320:
+step326:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -6379,24 +6694,24 @@ step320:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step320
+	JNE         step326
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap319
-	JMP         summed302
+	JNE         tap325
+	JMP         summed308
 
-skip318:
+skip324:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip321
+	JNE  skip327
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip322
+	JNE  skip328
 
-tap323:
+tap329:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step324:
+step330:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -6437,22 +6752,22 @@ step324:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step324
+	JNE          step330
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap323
-	JMP          summed302
+	JNE          tap329
+	JMP          summed308
 
-skip322:
+skip328:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip325
+	JNE  skip331
 
-tap326:
+tap332:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step327:
+step333:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -6511,22 +6826,22 @@ step327:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step327
+	JNE          step333
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap326
-	JMP          summed302
+	JNE          tap332
+	JMP          summed308
 
-skip325:
+skip331:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip328
+	JNE  skip334
 
-tap329:
+tap335:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step330:
+step336:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -6585,19 +6900,19 @@ step330:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step330
+	JNE          step336
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap329
-	JMP          summed302
+	JNE          tap335
+	JMP          summed308
 
-skip328:
-tap331:
+skip334:
+tap337:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step332:
+step338:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -6626,14 +6941,14 @@ step332:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step332
+	JNE          step338
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap331
-	JMP          summed302
+	JNE          tap337
+	JMP          summed308
 
-skip321:
+skip327:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -6654,11 +6969,11 @@ skip321:
 	VMOVAPS      Z28, Z16
 	VMOVAPS      Z28, Z17
 
-tap333:
+tap339:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step334:
+step340:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -6734,21 +7049,21 @@ step334:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step334
+	JNE       step340
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap333
+	JNE       tap339
 
-summed302:
+summed308:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished335
+	JEQ  finished341
 
-next336:
+next342:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip337
+	JNE          skip343
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -6771,12 +7086,12 @@ next336:
 	VMAXPS       Z17, Z28, Z17
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next336
-	JMP          finished335
+	JNE          next342
+	JMP          finished341
 
-skip337:
+skip343:
 	CMPQ      CX, $const_Add
-	JNE       skip338
+	JNE       skip344
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -6814,12 +7129,12 @@ skip337:
 	VADDPS    Z28, Z17, Z17
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next336
-	JMP       finished335
+	JNE       next342
+	JMP       finished341
 
-skip338:
+skip344:
 	CMPQ        CX, $const_Affine
-	JNE         skip339
+	JNE         skip345
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -6849,12 +7164,12 @@ skip338:
 	VFMADD213PS Z28, Z24, Z17
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next336
-	JMP         finished335
+	JNE         next342
+	JMP         finished341
 
-skip339:
+skip345:
 	CMPQ         CX, $const_AtMost
-	JNE          skip340
+	JNE          skip346
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -6877,12 +7192,12 @@ skip339:
 	VMINPS       Z17, Z28, Z17
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next336
-	JMP          finished335
+	JNE          next342
+	JMP          finished341
 
-skip340:
+skip346:
 	CMPQ      CX, $const_Mul
-	JNE       skip341
+	JNE       skip347
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -6920,12 +7235,12 @@ skip340:
 	VMULPS    Z28, Z17, Z17
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next336
-	JMP       finished335
+	JNE       next342
+	JMP       finished341
 
-skip341:
+skip347:
 	CMPQ         CX, $const_Shift
-	JNE          skip342
+	JNE          skip348
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -6961,12 +7276,12 @@ skip341:
 	VADDPS       Z28, Z17, Z17
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next336
-	JMP          finished335
+	JNE          next342
+	JMP          finished341
 
-skip342:
+skip348:
 	CMPQ         CX, $const_Scale
-	JNE          skip343
+	JNE          skip349
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -7002,12 +7317,12 @@ skip342:
 	VMULPS       Z28, Z17, Z17
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next336
-	JMP          finished335
+	JNE          next342
+	JMP          finished341
 
-skip343:
+skip349:
 	CMPQ         CX, $const_Divide
-	JNE          skip344
+	JNE          skip350
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -7043,12 +7358,12 @@ skip343:
 	VDIVPS       Z28, Z17, Z17
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next336
-	JMP          finished335
+	JNE          next342
+	JMP          finished341
 
-skip344:
+skip350:
 	CMPQ      CX, $const_Div
-	JNE       skip345
+	JNE       skip351
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -7086,12 +7401,12 @@ skip344:
 	VDIVPS    Z28, Z17, Z17
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next336
-	JMP       finished335
+	JNE       next342
+	JMP       finished341
 
-skip345:
+skip351:
 	CMPQ      CX, $const_Max
-	JNE       skip346
+	JNE       skip352
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -7177,16 +7492,81 @@ skip345:
 	VMOVAPS   Z28, K7, Z17
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next336
-	JMP       finished335
+	JNE       next342
+	JMP       finished341
 
-skip346:
-finished335:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip352:
+finished341:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip354
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xc072
+	VMOVDQU16 Y8, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xc972
+	VMOVDQU16 Y9, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xd272
+	VMOVDQU16 Y10, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xdb72
+	VMOVDQU16 Y11, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xe472
+	VMOVDQU16 Y12, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xed72
+	VMOVDQU16 Y13, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xf672
+	VMOVDQU16 Y14, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xff72
+	VMOVDQU16 Y15, (AX)(CX*2)
+	LONG      $0x487ea262
+	WORD      $0xc072
+	VMOVDQU16 Y16, 32(AX)(CX*2)
+	LONG      $0x487ea262
+	WORD      $0xc972
+	VMOVDQU16 Y17, K1, 64(AX)(CX*2)
+	JMP       stored353
+
+skip354:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -7212,18 +7592,20 @@ finished335:
 	VMOVUPS Z15, (AX)
 	VMOVUPS Z16, 64(AX)
 	VMOVUPS Z17, K1, 128(AX)
-	ADDQ    $6, (SP)
-	JMP     rows298
 
-fewer299:
+stored353:
+	ADDQ $6, (SP)
+	JMP  rows304
+
+fewer305:
 	CMPQ CX, $5
-	JLT  fewer348
+	JLT  fewer355
 
 	// 5 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided349
+	JEQ  strided356
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -7235,9 +7617,9 @@ fewer299:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found350
+	JMP  found357
 
-strided349:
+strided356:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -7246,7 +7628,7 @@ strided349:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found350:
+found357:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -7265,17 +7647,17 @@ found350:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed351
+	JEQ    summed358
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip352
+	JNE    skip359
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip353
+	JNE    skip360
 
-tap354:
+tap361:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step355:
+step362:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -7304,22 +7686,22 @@ step355:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step355
+	JNE          step362
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap354
-	JMP          summed351
+	JNE          tap361
+	JMP          summed358
 
-skip353:
+skip360:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip356
+	JNE  skip363
 
-tap357:
+tap364:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step358:
+step365:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -7351,22 +7733,22 @@ step358:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step358
+	JNE          step365
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap357
-	JMP          summed351
+	JNE          tap364
+	JMP          summed358
 
-skip356:
+skip363:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip359
+	JNE  skip366
 
-tap360:
+tap367:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step361:
+step368:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -7410,22 +7792,22 @@ step361:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step361
+	JNE          step368
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap360
-	JMP          summed351
+	JNE          tap367
+	JMP          summed358
 
-skip359:
+skip366:
 	CMPQ 32(SP), $16
-	JNE  skip362
+	JNE  skip369
 
-tap363:
+tap370:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step364:
+step371:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -7454,19 +7836,19 @@ step364:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step364
+	JNE          step371
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap363
-	JMP          summed351
+	JNE          tap370
+	JMP          summed358
 
-skip362:
-tap365:
+skip369:
+tap372:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step366:
+step373:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -7495,22 +7877,22 @@ step366:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step366
+	JNE          step373
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap365
-	JMP          summed351
+	JNE          tap372
+	JMP          summed358
 
-skip352:
+skip359:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip367
+	JNE  skip374
 
-tap368:
+tap375:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step369:
+step376:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -7537,24 +7919,24 @@ step369:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step369
+	JNE         step376
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap368
-	JMP         summed351
+	JNE         tap375
+	JMP         summed358
 
-skip367:
+skip374:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip370
+	JNE  skip377
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip371
+	JNE  skip378
 
-tap372:
+tap379:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step373:
+step380:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -7589,22 +7971,22 @@ step373:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step373
+	JNE          step380
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap372
-	JMP          summed351
+	JNE          tap379
+	JMP          summed358
 
-skip371:
+skip378:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip374
+	JNE  skip381
 
-tap375:
+tap382:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step376:
+step383:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -7654,22 +8036,22 @@ step376:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step376
+	JNE          step383
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap375
-	JMP          summed351
+	JNE          tap382
+	JMP          summed358
 
-skip374:
+skip381:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip377
+	JNE  skip384
 
-tap378:
+tap385:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step379:
+step386:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -7719,19 +8101,19 @@ step379:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step379
+	JNE          step386
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap378
-	JMP          summed351
+	JNE          tap385
+	JMP          summed358
 
-skip377:
-tap380:
+skip384:
+tap387:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step381:
+step388:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -7756,14 +8138,14 @@ step381:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step381
+	JNE          step388
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap380
-	JMP          summed351
+	JNE          tap387
+	JMP          summed358
 
-skip370:
+skip377:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -7781,11 +8163,11 @@ skip370:
 	VMOVAPS      Z28, Z13
 	VMOVAPS      Z28, Z14
 
-tap382:
+tap389:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step383:
+step390:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -7849,21 +8231,21 @@ step383:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step383
+	JNE       step390
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap382
+	JNE       tap389
 
-summed351:
+summed358:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished384
+	JEQ  finished391
 
-next385:
+next392:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip386
+	JNE          skip393
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -7883,12 +8265,12 @@ next385:
 	VMAXPS       Z14, Z28, Z14
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next385
-	JMP          finished384
+	JNE          next392
+	JMP          finished391
 
-skip386:
+skip393:
 	CMPQ      CX, $const_Add
-	JNE       skip387
+	JNE       skip394
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -7921,12 +8303,12 @@ skip386:
 	VADDPS    Z28, Z14, Z14
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next385
-	JMP       finished384
+	JNE       next392
+	JMP       finished391
 
-skip387:
+skip394:
 	CMPQ        CX, $const_Affine
-	JNE         skip388
+	JNE         skip395
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -7953,12 +8335,12 @@ skip387:
 	VFMADD213PS Z28, Z24, Z14
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next385
-	JMP         finished384
+	JNE         next392
+	JMP         finished391
 
-skip388:
+skip395:
 	CMPQ         CX, $const_AtMost
-	JNE          skip389
+	JNE          skip396
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -7978,12 +8360,12 @@ skip388:
 	VMINPS       Z14, Z28, Z14
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next385
-	JMP          finished384
+	JNE          next392
+	JMP          finished391
 
-skip389:
+skip396:
 	CMPQ      CX, $const_Mul
-	JNE       skip390
+	JNE       skip397
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -8016,12 +8398,12 @@ skip389:
 	VMULPS    Z28, Z14, Z14
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next385
-	JMP       finished384
+	JNE       next392
+	JMP       finished391
 
-skip390:
+skip397:
 	CMPQ         CX, $const_Shift
-	JNE          skip391
+	JNE          skip398
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -8052,12 +8434,12 @@ skip390:
 	VADDPS       Z28, Z14, Z14
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next385
-	JMP          finished384
+	JNE          next392
+	JMP          finished391
 
-skip391:
+skip398:
 	CMPQ         CX, $const_Scale
-	JNE          skip392
+	JNE          skip399
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -8088,12 +8470,12 @@ skip391:
 	VMULPS       Z28, Z14, Z14
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next385
-	JMP          finished384
+	JNE          next392
+	JMP          finished391
 
-skip392:
+skip399:
 	CMPQ         CX, $const_Divide
-	JNE          skip393
+	JNE          skip400
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -8124,12 +8506,12 @@ skip392:
 	VDIVPS       Z28, Z14, Z14
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next385
-	JMP          finished384
+	JNE          next392
+	JMP          finished391
 
-skip393:
+skip400:
 	CMPQ      CX, $const_Div
-	JNE       skip394
+	JNE       skip401
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -8162,12 +8544,12 @@ skip393:
 	VDIVPS    Z28, Z14, Z14
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next385
-	JMP       finished384
+	JNE       next392
+	JMP       finished391
 
-skip394:
+skip401:
 	CMPQ      CX, $const_Max
-	JNE       skip395
+	JNE       skip402
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -8240,16 +8622,71 @@ skip394:
 	VMOVAPS   Z28, K7, Z14
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next385
-	JMP       finished384
+	JNE       next392
+	JMP       finished391
 
-skip395:
-finished384:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip402:
+finished391:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip404
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xc072
+	VMOVDQU16 Y8, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xc972
+	VMOVDQU16 Y9, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xd272
+	VMOVDQU16 Y10, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xdb72
+	VMOVDQU16 Y11, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xe472
+	VMOVDQU16 Y12, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xed72
+	VMOVDQU16 Y13, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xf672
+	VMOVDQU16 Y14, K1, 64(AX)(CX*2)
+	JMP       stored403
+
+skip404:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -8271,18 +8708,20 @@ finished384:
 	VMOVUPS Z12, (AX)
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, K1, 128(AX)
-	ADDQ    $5, (SP)
-	JMP     rows298
 
-fewer348:
+stored403:
+	ADDQ $5, (SP)
+	JMP  rows304
+
+fewer355:
 	CMPQ CX, $4
-	JLT  fewer397
+	JLT  fewer405
 
 	// 4 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided398
+	JEQ  strided406
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -8292,9 +8731,9 @@ fewer348:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found399
+	JMP  found407
 
-strided398:
+strided406:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -8302,7 +8741,7 @@ strided398:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found399:
+found407:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -8318,17 +8757,17 @@ found399:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed400
+	JEQ    summed408
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip401
+	JNE    skip409
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip402
+	JNE    skip410
 
-tap403:
+tap411:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step404:
+step412:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -8353,22 +8792,22 @@ step404:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step404
+	JNE          step412
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap403
-	JMP          summed400
+	JNE          tap411
+	JMP          summed408
 
-skip402:
+skip410:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip405
+	JNE  skip413
 
-tap406:
+tap414:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step407:
+step415:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -8396,22 +8835,22 @@ step407:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step407
+	JNE          step415
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap406
-	JMP          summed400
+	JNE          tap414
+	JMP          summed408
 
-skip405:
+skip413:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip408
+	JNE  skip416
 
-tap409:
+tap417:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step410:
+step418:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -8448,22 +8887,22 @@ step410:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step410
+	JNE          step418
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap409
-	JMP          summed400
+	JNE          tap417
+	JMP          summed408
 
-skip408:
+skip416:
 	CMPQ 32(SP), $16
-	JNE  skip411
+	JNE  skip419
 
-tap412:
+tap420:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step413:
+step421:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -8488,19 +8927,19 @@ step413:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step413
+	JNE          step421
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap412
-	JMP          summed400
+	JNE          tap420
+	JMP          summed408
 
-skip411:
-tap414:
+skip419:
+tap422:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step415:
+step423:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -8525,22 +8964,22 @@ step415:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step415
+	JNE          step423
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap414
-	JMP          summed400
+	JNE          tap422
+	JMP          summed408
 
-skip401:
+skip409:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip416
+	JNE  skip424
 
-tap417:
+tap425:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step418:
+step426:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -8563,24 +9002,24 @@ step418:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step418
+	JNE         step426
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap417
-	JMP         summed400
+	JNE         tap425
+	JMP         summed408
 
-skip416:
+skip424:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip419
+	JNE  skip427
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip420
+	JNE  skip428
 
-tap421:
+tap429:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step422:
+step430:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -8609,22 +9048,22 @@ step422:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step422
+	JNE          step430
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap421
-	JMP          summed400
+	JNE          tap429
+	JMP          summed408
 
-skip420:
+skip428:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip423
+	JNE  skip431
 
-tap424:
+tap432:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step425:
+step433:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -8665,22 +9104,22 @@ step425:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step425
+	JNE          step433
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap424
-	JMP          summed400
+	JNE          tap432
+	JMP          summed408
 
-skip423:
+skip431:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip426
+	JNE  skip434
 
-tap427:
+tap435:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step428:
+step436:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -8721,19 +9160,19 @@ step428:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step428
+	JNE          step436
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap427
-	JMP          summed400
+	JNE          tap435
+	JMP          summed408
 
-skip426:
-tap429:
+skip434:
+tap437:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step430:
+step438:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -8754,14 +9193,14 @@ step430:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step430
+	JNE          step438
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap429
-	JMP          summed400
+	JNE          tap437
+	JMP          summed408
 
-skip419:
+skip427:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -8776,11 +9215,11 @@ skip419:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap431:
+tap439:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step432:
+step440:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -8832,21 +9271,21 @@ step432:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step432
+	JNE       step440
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap431
+	JNE       tap439
 
-summed400:
+summed408:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished433
+	JEQ  finished441
 
-next434:
+next442:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip435
+	JNE          skip443
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -8863,12 +9302,12 @@ next434:
 	VMAXPS       Z11, Z28, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next434
-	JMP          finished433
+	JNE          next442
+	JMP          finished441
 
-skip435:
+skip443:
 	CMPQ      CX, $const_Add
-	JNE       skip436
+	JNE       skip444
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -8896,12 +9335,12 @@ skip435:
 	VADDPS    Z28, Z11, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next434
-	JMP       finished433
+	JNE       next442
+	JMP       finished441
 
-skip436:
+skip444:
 	CMPQ        CX, $const_Affine
-	JNE         skip437
+	JNE         skip445
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -8925,12 +9364,12 @@ skip436:
 	VFMADD213PS Z28, Z24, Z11
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next434
-	JMP         finished433
+	JNE         next442
+	JMP         finished441
 
-skip437:
+skip445:
 	CMPQ         CX, $const_AtMost
-	JNE          skip438
+	JNE          skip446
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -8947,12 +9386,12 @@ skip437:
 	VMINPS       Z11, Z28, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next434
-	JMP          finished433
+	JNE          next442
+	JMP          finished441
 
-skip438:
+skip446:
 	CMPQ      CX, $const_Mul
-	JNE       skip439
+	JNE       skip447
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -8980,12 +9419,12 @@ skip438:
 	VMULPS    Z28, Z11, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next434
-	JMP       finished433
+	JNE       next442
+	JMP       finished441
 
-skip439:
+skip447:
 	CMPQ         CX, $const_Shift
-	JNE          skip440
+	JNE          skip448
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -9011,12 +9450,12 @@ skip439:
 	VADDPS       Z28, Z11, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next434
-	JMP          finished433
+	JNE          next442
+	JMP          finished441
 
-skip440:
+skip448:
 	CMPQ         CX, $const_Scale
-	JNE          skip441
+	JNE          skip449
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -9042,12 +9481,12 @@ skip440:
 	VMULPS       Z28, Z11, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next434
-	JMP          finished433
+	JNE          next442
+	JMP          finished441
 
-skip441:
+skip449:
 	CMPQ         CX, $const_Divide
-	JNE          skip442
+	JNE          skip450
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -9073,12 +9512,12 @@ skip441:
 	VDIVPS       Z28, Z11, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next434
-	JMP          finished433
+	JNE          next442
+	JMP          finished441
 
-skip442:
+skip450:
 	CMPQ      CX, $const_Div
-	JNE       skip443
+	JNE       skip451
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9106,12 +9545,12 @@ skip442:
 	VDIVPS    Z28, Z11, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next434
-	JMP       finished433
+	JNE       next442
+	JMP       finished441
 
-skip443:
+skip451:
 	CMPQ      CX, $const_Max
-	JNE       skip444
+	JNE       skip452
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9171,16 +9610,61 @@ skip443:
 	VMOVAPS   Z28, K7, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next434
-	JMP       finished433
+	JNE       next442
+	JMP       finished441
 
-skip444:
-finished433:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip452:
+finished441:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip454
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xc072
+	VMOVDQU16 Y8, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xc972
+	VMOVDQU16 Y9, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xd272
+	VMOVDQU16 Y10, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xdb72
+	VMOVDQU16 Y11, K1, 64(AX)(CX*2)
+	JMP       stored453
+
+skip454:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -9198,18 +9682,20 @@ finished433:
 	VMOVUPS Z9, (AX)
 	VMOVUPS Z10, 64(AX)
 	VMOVUPS Z11, K1, 128(AX)
-	ADDQ    $4, (SP)
-	JMP     rows298
 
-fewer397:
+stored453:
+	ADDQ $4, (SP)
+	JMP  rows304
+
+fewer405:
 	CMPQ CX, $3
-	JLT  fewer446
+	JLT  fewer455
 
 	// 3 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided447
+	JEQ  strided456
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -9217,16 +9703,16 @@ fewer397:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found448
+	JMP  found457
 
-strided447:
+strided456:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found448:
+found457:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -9239,17 +9725,17 @@ found448:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed449
+	JEQ    summed458
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip450
+	JNE    skip459
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip451
+	JNE    skip460
 
-tap452:
+tap461:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step453:
+step462:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -9270,22 +9756,22 @@ step453:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step453
+	JNE          step462
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap452
-	JMP          summed449
+	JNE          tap461
+	JMP          summed458
 
-skip451:
+skip460:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip454
+	JNE  skip463
 
-tap455:
+tap464:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step456:
+step465:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -9309,22 +9795,22 @@ step456:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step456
+	JNE          step465
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap455
-	JMP          summed449
+	JNE          tap464
+	JMP          summed458
 
-skip454:
+skip463:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip457
+	JNE  skip466
 
-tap458:
+tap467:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step459:
+step468:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -9354,22 +9840,22 @@ step459:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step459
+	JNE          step468
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap458
-	JMP          summed449
+	JNE          tap467
+	JMP          summed458
 
-skip457:
+skip466:
 	CMPQ 32(SP), $16
-	JNE  skip460
+	JNE  skip469
 
-tap461:
+tap470:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step462:
+step471:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -9390,19 +9876,19 @@ step462:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step462
+	JNE          step471
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap461
-	JMP          summed449
+	JNE          tap470
+	JMP          summed458
 
-skip460:
-tap463:
+skip469:
+tap472:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step464:
+step473:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -9423,22 +9909,22 @@ step464:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step464
+	JNE          step473
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap463
-	JMP          summed449
+	JNE          tap472
+	JMP          summed458
 
-skip450:
+skip459:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip465
+	JNE  skip474
 
-tap466:
+tap475:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step467:
+step476:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -9457,24 +9943,24 @@ step467:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step467
+	JNE         step476
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap466
-	JMP         summed449
+	JNE         tap475
+	JMP         summed458
 
-skip465:
+skip474:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip468
+	JNE  skip477
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip469
+	JNE  skip478
 
-tap470:
+tap479:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step471:
+step480:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -9497,22 +9983,22 @@ step471:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step471
+	JNE          step480
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap470
-	JMP          summed449
+	JNE          tap479
+	JMP          summed458
 
-skip469:
+skip478:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip472
+	JNE  skip481
 
-tap473:
+tap482:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step474:
+step483:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -9544,22 +10030,22 @@ step474:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step474
+	JNE          step483
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap473
-	JMP          summed449
+	JNE          tap482
+	JMP          summed458
 
-skip472:
+skip481:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip475
+	JNE  skip484
 
-tap476:
+tap485:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step477:
+step486:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -9591,19 +10077,19 @@ step477:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step477
+	JNE          step486
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap476
-	JMP          summed449
+	JNE          tap485
+	JMP          summed458
 
-skip475:
-tap478:
+skip484:
+tap487:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step479:
+step488:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -9620,14 +10106,14 @@ step479:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step479
+	JNE          step488
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap478
-	JMP          summed449
+	JNE          tap487
+	JMP          summed458
 
-skip468:
+skip477:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -9639,11 +10125,11 @@ skip468:
 	VMOVAPS      Z28, Z7
 	VMOVAPS      Z28, Z8
 
-tap480:
+tap489:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step481:
+step490:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -9683,21 +10169,21 @@ step481:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step481
+	JNE       step490
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap480
+	JNE       tap489
 
-summed449:
+summed458:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished482
+	JEQ  finished491
 
-next483:
+next492:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip484
+	JNE          skip493
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -9711,12 +10197,12 @@ next483:
 	VMAXPS       Z8, Z28, Z8
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next483
-	JMP          finished482
+	JNE          next492
+	JMP          finished491
 
-skip484:
+skip493:
 	CMPQ      CX, $const_Add
-	JNE       skip485
+	JNE       skip494
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9739,12 +10225,12 @@ skip484:
 	VADDPS    Z28, Z8, Z8
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next483
-	JMP       finished482
+	JNE       next492
+	JMP       finished491
 
-skip485:
+skip494:
 	CMPQ        CX, $const_Affine
-	JNE         skip486
+	JNE         skip495
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -9765,12 +10251,12 @@ skip485:
 	VFMADD213PS Z28, Z24, Z8
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next483
-	JMP         finished482
+	JNE         next492
+	JMP         finished491
 
-skip486:
+skip495:
 	CMPQ         CX, $const_AtMost
-	JNE          skip487
+	JNE          skip496
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -9784,12 +10270,12 @@ skip486:
 	VMINPS       Z8, Z28, Z8
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next483
-	JMP          finished482
+	JNE          next492
+	JMP          finished491
 
-skip487:
+skip496:
 	CMPQ      CX, $const_Mul
-	JNE       skip488
+	JNE       skip497
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9812,12 +10298,12 @@ skip487:
 	VMULPS    Z28, Z8, Z8
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next483
-	JMP       finished482
+	JNE       next492
+	JMP       finished491
 
-skip488:
+skip497:
 	CMPQ         CX, $const_Shift
-	JNE          skip489
+	JNE          skip498
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -9838,12 +10324,12 @@ skip488:
 	VADDPS       Z28, Z8, Z8
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next483
-	JMP          finished482
+	JNE          next492
+	JMP          finished491
 
-skip489:
+skip498:
 	CMPQ         CX, $const_Scale
-	JNE          skip490
+	JNE          skip499
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -9864,12 +10350,12 @@ skip489:
 	VMULPS       Z28, Z8, Z8
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next483
-	JMP          finished482
+	JNE          next492
+	JMP          finished491
 
-skip490:
+skip499:
 	CMPQ         CX, $const_Divide
-	JNE          skip491
+	JNE          skip500
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -9890,12 +10376,12 @@ skip490:
 	VDIVPS       Z28, Z8, Z8
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next483
-	JMP          finished482
+	JNE          next492
+	JMP          finished491
 
-skip491:
+skip500:
 	CMPQ      CX, $const_Div
-	JNE       skip492
+	JNE       skip501
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9918,12 +10404,12 @@ skip491:
 	VDIVPS    Z28, Z8, Z8
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next483
-	JMP       finished482
+	JNE       next492
+	JMP       finished491
 
-skip492:
+skip501:
 	CMPQ      CX, $const_Max
-	JNE       skip493
+	JNE       skip502
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9970,16 +10456,51 @@ skip492:
 	VMOVAPS   Z28, K7, Z8
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next483
-	JMP       finished482
+	JNE       next492
+	JMP       finished491
 
-skip493:
-finished482:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip502:
+finished491:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip504
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, 32(AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xc072
+	VMOVDQU16 Y8, K1, 64(AX)(CX*2)
+	JMP       stored503
+
+skip504:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -9993,32 +10514,34 @@ finished482:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, 64(AX)
 	VMOVUPS Z8, K1, 128(AX)
-	ADDQ    $3, (SP)
-	JMP     rows298
 
-fewer446:
+stored503:
+	ADDQ $3, (SP)
+	JMP  rows304
+
+fewer455:
 	CMPQ CX, $2
-	JLT  fewer495
+	JLT  fewer505
 
 	// 2 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided496
+	JEQ  strided506
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found497
+	JMP  found507
 
-strided496:
+strided506:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found497:
+found507:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -10028,17 +10551,17 @@ found497:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed498
+	JEQ    summed508
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip499
+	JNE    skip509
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip500
+	JNE    skip510
 
-tap501:
+tap511:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step502:
+step512:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -10055,22 +10578,22 @@ step502:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step502
+	JNE          step512
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap501
-	JMP          summed498
+	JNE          tap511
+	JMP          summed508
 
-skip500:
+skip510:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip503
+	JNE  skip513
 
-tap504:
+tap514:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step505:
+step515:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -10090,22 +10613,22 @@ step505:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step505
+	JNE          step515
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap504
-	JMP          summed498
+	JNE          tap514
+	JMP          summed508
 
-skip503:
+skip513:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip506
+	JNE  skip516
 
-tap507:
+tap517:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step508:
+step518:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -10128,22 +10651,22 @@ step508:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step508
+	JNE          step518
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap507
-	JMP          summed498
+	JNE          tap517
+	JMP          summed508
 
-skip506:
+skip516:
 	CMPQ 32(SP), $16
-	JNE  skip509
+	JNE  skip519
 
-tap510:
+tap520:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step511:
+step521:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -10160,19 +10683,19 @@ step511:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step511
+	JNE          step521
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap510
-	JMP          summed498
+	JNE          tap520
+	JMP          summed508
 
-skip509:
-tap512:
+skip519:
+tap522:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step513:
+step523:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -10189,22 +10712,22 @@ step513:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step513
+	JNE          step523
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap512
-	JMP          summed498
+	JNE          tap522
+	JMP          summed508
 
-skip499:
+skip509:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip514
+	JNE  skip524
 
-tap515:
+tap525:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step516:
+step526:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -10219,24 +10742,24 @@ step516:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step516
+	JNE         step526
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap515
-	JMP         summed498
+	JNE         tap525
+	JMP         summed508
 
-skip514:
+skip524:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip517
+	JNE  skip527
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip518
+	JNE  skip528
 
-tap519:
+tap529:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step520:
+step530:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -10253,22 +10776,22 @@ step520:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step520
+	JNE          step530
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap519
-	JMP          summed498
+	JNE          tap529
+	JMP          summed508
 
-skip518:
+skip528:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip521
+	JNE  skip531
 
-tap522:
+tap532:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step523:
+step533:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -10291,22 +10814,22 @@ step523:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step523
+	JNE          step533
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap522
-	JMP          summed498
+	JNE          tap532
+	JMP          summed508
 
-skip521:
+skip531:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip524
+	JNE  skip534
 
-tap525:
+tap535:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step526:
+step536:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -10329,19 +10852,19 @@ step526:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step526
+	JNE          step536
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap525
-	JMP          summed498
+	JNE          tap535
+	JMP          summed508
 
-skip524:
-tap527:
+skip534:
+tap537:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step528:
+step538:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -10354,14 +10877,14 @@ step528:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step528
+	JNE          step538
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap527
-	JMP          summed498
+	JNE          tap537
+	JMP          summed508
 
-skip517:
+skip527:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -10370,11 +10893,11 @@ skip517:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap529:
+tap539:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step530:
+step540:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -10402,21 +10925,21 @@ step530:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step530
+	JNE       step540
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap529
+	JNE       tap539
 
-summed498:
+summed508:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished531
+	JEQ  finished541
 
-next532:
+next542:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip533
+	JNE          skip543
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -10427,12 +10950,12 @@ next532:
 	VMAXPS       Z5, Z28, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next532
-	JMP          finished531
+	JNE          next542
+	JMP          finished541
 
-skip533:
+skip543:
 	CMPQ      CX, $const_Add
-	JNE       skip534
+	JNE       skip544
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -10450,12 +10973,12 @@ skip533:
 	VADDPS    Z28, Z5, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next532
-	JMP       finished531
+	JNE       next542
+	JMP       finished541
 
-skip534:
+skip544:
 	CMPQ        CX, $const_Affine
-	JNE         skip535
+	JNE         skip545
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -10473,12 +10996,12 @@ skip534:
 	VFMADD213PS Z28, Z24, Z5
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next532
-	JMP         finished531
+	JNE         next542
+	JMP         finished541
 
-skip535:
+skip545:
 	CMPQ         CX, $const_AtMost
-	JNE          skip536
+	JNE          skip546
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -10489,12 +11012,12 @@ skip535:
 	VMINPS       Z5, Z28, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next532
-	JMP          finished531
+	JNE          next542
+	JMP          finished541
 
-skip536:
+skip546:
 	CMPQ      CX, $const_Mul
-	JNE       skip537
+	JNE       skip547
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -10512,12 +11035,12 @@ skip536:
 	VMULPS    Z28, Z5, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next532
-	JMP       finished531
+	JNE       next542
+	JMP       finished541
 
-skip537:
+skip547:
 	CMPQ         CX, $const_Shift
-	JNE          skip538
+	JNE          skip548
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -10533,12 +11056,12 @@ skip537:
 	VADDPS       Z28, Z5, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next532
-	JMP          finished531
+	JNE          next542
+	JMP          finished541
 
-skip538:
+skip548:
 	CMPQ         CX, $const_Scale
-	JNE          skip539
+	JNE          skip549
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -10554,12 +11077,12 @@ skip538:
 	VMULPS       Z28, Z5, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next532
-	JMP          finished531
+	JNE          next542
+	JMP          finished541
 
-skip539:
+skip549:
 	CMPQ         CX, $const_Divide
-	JNE          skip540
+	JNE          skip550
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -10575,12 +11098,12 @@ skip539:
 	VDIVPS       Z28, Z5, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next532
-	JMP          finished531
+	JNE          next542
+	JMP          finished541
 
-skip540:
+skip550:
 	CMPQ      CX, $const_Div
-	JNE       skip541
+	JNE       skip551
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -10598,12 +11121,12 @@ skip540:
 	VDIVPS    Z28, Z5, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next532
-	JMP       finished531
+	JNE       next542
+	JMP       finished541
 
-skip541:
+skip551:
 	CMPQ      CX, $const_Max
-	JNE       skip542
+	JNE       skip552
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -10637,16 +11160,41 @@ skip541:
 	VMOVAPS   Z28, K7, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next532
-	JMP       finished531
+	JNE       next542
+	JMP       finished541
 
-skip542:
-finished531:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip552:
+finished541:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip554
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, K1, 64(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, K1, 64(AX)(CX*2)
+	JMP       stored553
+
+skip554:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -10656,46 +11204,48 @@ finished531:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPS Z5, K1, 128(AX)
-	ADDQ    $2, (SP)
-	JMP     rows298
 
-fewer495:
+stored553:
+	ADDQ $2, (SP)
+	JMP  rows304
+
+fewer505:
 	CMPQ CX, $1
-	JLT  fewer544
+	JLT  fewer555
 
 	// 1 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided545
+	JEQ  strided556
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found546
+	JMP  found557
 
-strided545:
+strided556:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found546:
+found557:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed547
+	JEQ    summed558
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip548
+	JNE    skip559
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip549
+	JNE    skip560
 
-tap550:
+tap561:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step551:
+step562:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -10708,22 +11258,22 @@ step551:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step551
+	JNE          step562
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap550
-	JMP          summed547
+	JNE          tap561
+	JMP          summed558
 
-skip549:
+skip560:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip552
+	JNE  skip563
 
-tap553:
+tap564:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step554:
+step565:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -10739,22 +11289,22 @@ step554:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step554
+	JNE          step565
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap553
-	JMP          summed547
+	JNE          tap564
+	JMP          summed558
 
-skip552:
+skip563:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip555
+	JNE  skip566
 
-tap556:
+tap567:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step557:
+step568:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -10770,22 +11320,22 @@ step557:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step557
+	JNE          step568
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap556
-	JMP          summed547
+	JNE          tap567
+	JMP          summed558
 
-skip555:
+skip566:
 	CMPQ 32(SP), $16
-	JNE  skip558
+	JNE  skip569
 
-tap559:
+tap570:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step560:
+step571:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -10798,19 +11348,19 @@ step560:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step560
+	JNE          step571
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap559
-	JMP          summed547
+	JNE          tap570
+	JMP          summed558
 
-skip558:
-tap561:
+skip569:
+tap572:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step562:
+step573:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -10823,22 +11373,22 @@ step562:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step562
+	JNE          step573
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap561
-	JMP          summed547
+	JNE          tap572
+	JMP          summed558
 
-skip548:
+skip559:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip563
+	JNE  skip574
 
-tap564:
+tap575:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step565:
+step576:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -10849,24 +11399,24 @@ step565:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step565
+	JNE         step576
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap564
-	JMP         summed547
+	JNE         tap575
+	JMP         summed558
 
-skip563:
+skip574:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip566
+	JNE  skip577
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip567
+	JNE  skip578
 
-tap568:
+tap579:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step569:
+step580:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -10877,22 +11427,22 @@ step569:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step569
+	JNE          step580
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap568
-	JMP          summed547
+	JNE          tap579
+	JMP          summed558
 
-skip567:
+skip578:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip570
+	JNE  skip581
 
-tap571:
+tap582:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step572:
+step583:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -10906,22 +11456,22 @@ step572:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step572
+	JNE          step583
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap571
-	JMP          summed547
+	JNE          tap582
+	JMP          summed558
 
-skip570:
+skip581:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip573
+	JNE  skip584
 
-tap574:
+tap585:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step575:
+step586:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -10935,19 +11485,19 @@ step575:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step575
+	JNE          step586
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap574
-	JMP          summed547
+	JNE          tap585
+	JMP          summed558
 
-skip573:
-tap576:
+skip584:
+tap587:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step577:
+step588:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -10956,24 +11506,24 @@ step577:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step577
+	JNE          step588
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap576
-	JMP          summed547
+	JNE          tap587
+	JMP          summed558
 
-skip566:
+skip577:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap578:
+tap589:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step579:
+step590:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -10989,21 +11539,21 @@ step579:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step579
+	JNE       step590
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap578
+	JNE       tap589
 
-summed547:
+summed558:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished580
+	JEQ  finished591
 
-next581:
+next592:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip582
+	JNE          skip593
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -11011,12 +11561,12 @@ next581:
 	VMAXPS       Z2, Z28, Z2
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next581
-	JMP          finished580
+	JNE          next592
+	JMP          finished591
 
-skip582:
+skip593:
 	CMPQ      CX, $const_Add
-	JNE       skip583
+	JNE       skip594
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11029,12 +11579,12 @@ skip582:
 	VADDPS    Z28, Z2, Z2
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next581
-	JMP       finished580
+	JNE       next592
+	JMP       finished591
 
-skip583:
+skip594:
 	CMPQ        CX, $const_Affine
-	JNE         skip584
+	JNE         skip595
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -11049,12 +11599,12 @@ skip583:
 	VFMADD213PS Z28, Z24, Z2
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next581
-	JMP         finished580
+	JNE         next592
+	JMP         finished591
 
-skip584:
+skip595:
 	CMPQ         CX, $const_AtMost
-	JNE          skip585
+	JNE          skip596
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -11062,12 +11612,12 @@ skip584:
 	VMINPS       Z2, Z28, Z2
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next581
-	JMP          finished580
+	JNE          next592
+	JMP          finished591
 
-skip585:
+skip596:
 	CMPQ      CX, $const_Mul
-	JNE       skip586
+	JNE       skip597
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11080,12 +11630,12 @@ skip585:
 	VMULPS    Z28, Z2, Z2
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next581
-	JMP       finished580
+	JNE       next592
+	JMP       finished591
 
-skip586:
+skip597:
 	CMPQ         CX, $const_Shift
-	JNE          skip587
+	JNE          skip598
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -11096,12 +11646,12 @@ skip586:
 	VADDPS       Z28, Z2, Z2
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next581
-	JMP          finished580
+	JNE          next592
+	JMP          finished591
 
-skip587:
+skip598:
 	CMPQ         CX, $const_Scale
-	JNE          skip588
+	JNE          skip599
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -11112,12 +11662,12 @@ skip587:
 	VMULPS       Z28, Z2, Z2
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next581
-	JMP          finished580
+	JNE          next592
+	JMP          finished591
 
-skip588:
+skip599:
 	CMPQ         CX, $const_Divide
-	JNE          skip589
+	JNE          skip600
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -11128,12 +11678,12 @@ skip588:
 	VDIVPS       Z28, Z2, Z2
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next581
-	JMP          finished580
+	JNE          next592
+	JMP          finished591
 
-skip589:
+skip600:
 	CMPQ      CX, $const_Div
-	JNE       skip590
+	JNE       skip601
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11146,12 +11696,12 @@ skip589:
 	VDIVPS    Z28, Z2, Z2
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next581
-	JMP       finished580
+	JNE       next592
+	JMP       finished591
 
-skip590:
+skip601:
 	CMPQ      CX, $const_Max
-	JNE       skip591
+	JNE       skip602
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11172,45 +11722,62 @@ skip590:
 	VMOVAPS   Z28, K7, Z2
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next581
-	JMP       finished580
+	JNE       next592
+	JMP       finished591
 
-skip591:
-finished580:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip602:
+finished591:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip604
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, 32(AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, K1, 64(AX)(CX*2)
+	JMP       stored603
+
+skip604:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
-	ADDQ    $1, (SP)
-	JMP     rows298
 
-fewer544:
+stored603:
+	ADDQ $1, (SP)
+	JMP  rows304
+
+fewer555:
 	VZEROUPPER
 	RET
 
-skip297:
+skip303:
 	CMPQ CX, $1
-	JNE  skip593
+	JNE  skip605
 
-rows594:
+rows606:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer595
+	JLT  fewer607
 	CMPQ CX, $7
-	JEQ  fewer595
+	JEQ  fewer607
 
 	// 6 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided596
+	JEQ  strided608
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -11224,9 +11791,9 @@ rows594:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found597
+	JMP  found609
 
-strided596:
+strided608:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -11236,7 +11803,7 @@ strided596:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found597:
+found609:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -11252,17 +11819,17 @@ found597:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed598
+	JEQ    summed610
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip599
+	JNE    skip611
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip600
+	JNE    skip612
 
-tap601:
+tap613:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step602:
+step614:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -11288,22 +11855,22 @@ step602:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step602
+	JNE          step614
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap601
-	JMP          summed598
+	JNE          tap613
+	JMP          summed610
 
-skip600:
+skip612:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip603
+	JNE  skip615
 
-tap604:
+tap616:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step605:
+step617:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -11331,22 +11898,22 @@ step605:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step605
+	JNE          step617
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap604
-	JMP          summed598
+	JNE          tap616
+	JMP          summed610
 
-skip603:
+skip615:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip606
+	JNE  skip618
 
-tap607:
+tap619:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step608:
+step620:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -11384,22 +11951,22 @@ step608:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step608
+	JNE          step620
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap607
-	JMP          summed598
+	JNE          tap619
+	JMP          summed610
 
-skip606:
+skip618:
 	CMPQ 32(SP), $16
-	JNE  skip609
+	JNE  skip621
 
-tap610:
+tap622:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step611:
+step623:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -11425,19 +11992,19 @@ step611:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step611
+	JNE          step623
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap610
-	JMP          summed598
+	JNE          tap622
+	JMP          summed610
 
-skip609:
-tap612:
+skip621:
+tap624:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step613:
+step625:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -11463,22 +12030,22 @@ step613:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step613
+	JNE          step625
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap612
-	JMP          summed598
+	JNE          tap624
+	JMP          summed610
 
-skip599:
+skip611:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip614
+	JNE  skip626
 
-tap615:
+tap627:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step616:
+step628:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -11502,24 +12069,24 @@ step616:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step616
+	JNE         step628
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap615
-	JMP         summed598
+	JNE         tap627
+	JMP         summed610
 
-skip614:
+skip626:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip617
+	JNE  skip629
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip618
+	JNE  skip630
 
-tap619:
+tap631:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step620:
+step632:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -11548,22 +12115,22 @@ step620:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step620
+	JNE          step632
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap619
-	JMP          summed598
+	JNE          tap631
+	JMP          summed610
 
-skip618:
+skip630:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip621
+	JNE  skip633
 
-tap622:
+tap634:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step623:
+step635:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -11604,22 +12171,22 @@ step623:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step623
+	JNE          step635
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap622
-	JMP          summed598
+	JNE          tap634
+	JMP          summed610
 
-skip621:
+skip633:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip624
+	JNE  skip636
 
-tap625:
+tap637:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step626:
+step638:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -11660,19 +12227,19 @@ step626:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step626
+	JNE          step638
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap625
-	JMP          summed598
+	JNE          tap637
+	JMP          summed610
 
-skip624:
-tap627:
+skip636:
+tap639:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step628:
+step640:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -11695,14 +12262,14 @@ step628:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step628
+	JNE          step640
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap627
-	JMP          summed598
+	JNE          tap639
+	JMP          summed610
 
-skip617:
+skip629:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -11717,11 +12284,11 @@ skip617:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap629:
+tap641:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step630:
+step642:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -11773,21 +12340,21 @@ step630:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step630
+	JNE       step642
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap629
+	JNE       tap641
 
-summed598:
+summed610:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished631
+	JEQ  finished643
 
-next632:
+next644:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip633
+	JNE          skip645
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -11804,12 +12371,12 @@ next632:
 	VMAXPS       Z11, Z28, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next632
-	JMP          finished631
+	JNE          next644
+	JMP          finished643
 
-skip633:
+skip645:
 	CMPQ      CX, $const_Add
-	JNE       skip634
+	JNE       skip646
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11841,12 +12408,12 @@ skip633:
 	VADDPS    Z28, Z11, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next632
-	JMP       finished631
+	JNE       next644
+	JMP       finished643
 
-skip634:
+skip646:
 	CMPQ        CX, $const_Affine
-	JNE         skip635
+	JNE         skip647
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -11868,12 +12435,12 @@ skip634:
 	VFMADD213PS Z28, Z24, Z11
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next632
-	JMP         finished631
+	JNE         next644
+	JMP         finished643
 
-skip635:
+skip647:
 	CMPQ         CX, $const_AtMost
-	JNE          skip636
+	JNE          skip648
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -11890,12 +12457,12 @@ skip635:
 	VMINPS       Z11, Z28, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next632
-	JMP          finished631
+	JNE          next644
+	JMP          finished643
 
-skip636:
+skip648:
 	CMPQ      CX, $const_Mul
-	JNE       skip637
+	JNE       skip649
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11927,12 +12494,12 @@ skip636:
 	VMULPS    Z28, Z11, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next632
-	JMP       finished631
+	JNE       next644
+	JMP       finished643
 
-skip637:
+skip649:
 	CMPQ         CX, $const_Shift
-	JNE          skip638
+	JNE          skip650
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -11962,12 +12529,12 @@ skip637:
 	VADDPS       Z28, Z11, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next632
-	JMP          finished631
+	JNE          next644
+	JMP          finished643
 
-skip638:
+skip650:
 	CMPQ         CX, $const_Scale
-	JNE          skip639
+	JNE          skip651
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -11997,12 +12564,12 @@ skip638:
 	VMULPS       Z28, Z11, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next632
-	JMP          finished631
+	JNE          next644
+	JMP          finished643
 
-skip639:
+skip651:
 	CMPQ         CX, $const_Divide
-	JNE          skip640
+	JNE          skip652
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -12032,12 +12599,12 @@ skip639:
 	VDIVPS       Z28, Z11, Z11
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next632
-	JMP          finished631
+	JNE          next644
+	JMP          finished643
 
-skip640:
+skip652:
 	CMPQ      CX, $const_Div
-	JNE       skip641
+	JNE       skip653
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -12069,12 +12636,12 @@ skip640:
 	VDIVPS    Z28, Z11, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next632
-	JMP       finished631
+	JNE       next644
+	JMP       finished643
 
-skip641:
+skip653:
 	CMPQ      CX, $const_Max
-	JNE       skip642
+	JNE       skip654
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -12136,16 +12703,63 @@ skip641:
 	VMOVAPS   Z28, K7, Z11
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next632
-	JMP       finished631
+	JNE       next644
+	JMP       finished643
 
-skip642:
-finished631:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip654:
+finished643:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip656
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xc072
+	VMOVDQU16 Y8, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xc972
+	VMOVDQU16 Y9, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xd272
+	VMOVDQU16 Y10, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xdb72
+	VMOVDQU16 Y11, K1, 32(AX)(CX*2)
+	JMP       stored655
+
+skip656:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -12165,18 +12779,20 @@ finished631:
 	ADDQ    BX, AX
 	VMOVUPS Z10, (AX)
 	VMOVUPS Z11, K1, 64(AX)
-	ADDQ    $6, (SP)
-	JMP     rows594
 
-fewer595:
+stored655:
+	ADDQ $6, (SP)
+	JMP  rows606
+
+fewer607:
 	CMPQ CX, $5
-	JLT  fewer644
+	JLT  fewer657
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided645
+	JEQ  strided658
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -12188,9 +12804,9 @@ fewer595:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found646
+	JMP  found659
 
-strided645:
+strided658:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -12199,7 +12815,7 @@ strided645:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found646:
+found659:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12213,17 +12829,17 @@ found646:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed647
+	JEQ    summed660
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip648
+	JNE    skip661
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip649
+	JNE    skip662
 
-tap650:
+tap663:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step651:
+step664:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -12246,22 +12862,22 @@ step651:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step651
+	JNE          step664
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap650
-	JMP          summed647
+	JNE          tap663
+	JMP          summed660
 
-skip649:
+skip662:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip652
+	JNE  skip665
 
-tap653:
+tap666:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step654:
+step667:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -12286,22 +12902,22 @@ step654:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step654
+	JNE          step667
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap653
-	JMP          summed647
+	JNE          tap666
+	JMP          summed660
 
-skip652:
+skip665:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip655
+	JNE  skip668
 
-tap656:
+tap669:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step657:
+step670:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -12334,22 +12950,22 @@ step657:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step657
+	JNE          step670
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap656
-	JMP          summed647
+	JNE          tap669
+	JMP          summed660
 
-skip655:
+skip668:
 	CMPQ 32(SP), $16
-	JNE  skip658
+	JNE  skip671
 
-tap659:
+tap672:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step660:
+step673:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -12372,19 +12988,19 @@ step660:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step660
+	JNE          step673
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap659
-	JMP          summed647
+	JNE          tap672
+	JMP          summed660
 
-skip658:
-tap661:
+skip671:
+tap674:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step662:
+step675:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -12407,22 +13023,22 @@ step662:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step662
+	JNE          step675
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap661
-	JMP          summed647
+	JNE          tap674
+	JMP          summed660
 
-skip648:
+skip661:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip663
+	JNE  skip676
 
-tap664:
+tap677:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step665:
+step678:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -12443,24 +13059,24 @@ step665:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step665
+	JNE         step678
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap664
-	JMP         summed647
+	JNE         tap677
+	JMP         summed660
 
-skip663:
+skip676:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip666
+	JNE  skip679
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip667
+	JNE  skip680
 
-tap668:
+tap681:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step669:
+step682:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -12485,22 +13101,22 @@ step669:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step669
+	JNE          step682
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap668
-	JMP          summed647
+	JNE          tap681
+	JMP          summed660
 
-skip667:
+skip680:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip670
+	JNE  skip683
 
-tap671:
+tap684:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step672:
+step685:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -12535,22 +13151,22 @@ step672:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step672
+	JNE          step685
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap671
-	JMP          summed647
+	JNE          tap684
+	JMP          summed660
 
-skip670:
+skip683:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip673
+	JNE  skip686
 
-tap674:
+tap687:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step675:
+step688:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -12585,19 +13201,19 @@ step675:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step675
+	JNE          step688
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap674
-	JMP          summed647
+	JNE          tap687
+	JMP          summed660
 
-skip673:
-tap676:
+skip686:
+tap689:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step677:
+step690:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -12617,14 +13233,14 @@ step677:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step677
+	JNE          step690
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap676
-	JMP          summed647
+	JNE          tap689
+	JMP          summed660
 
-skip666:
+skip679:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -12637,11 +13253,11 @@ skip666:
 	VMOVAPS      Z28, Z8
 	VMOVAPS      Z28, Z9
 
-tap678:
+tap691:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step679:
+step692:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -12685,21 +13301,21 @@ step679:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step679
+	JNE       step692
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap678
+	JNE       tap691
 
-summed647:
+summed660:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished680
+	JEQ  finished693
 
-next681:
+next694:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip682
+	JNE          skip695
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -12714,12 +13330,12 @@ next681:
 	VMAXPS       Z9, Z28, Z9
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next681
-	JMP          finished680
+	JNE          next694
+	JMP          finished693
 
-skip682:
+skip695:
 	CMPQ      CX, $const_Add
-	JNE       skip683
+	JNE       skip696
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -12747,12 +13363,12 @@ skip682:
 	VADDPS    Z28, Z9, Z9
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next681
-	JMP       finished680
+	JNE       next694
+	JMP       finished693
 
-skip683:
+skip696:
 	CMPQ        CX, $const_Affine
-	JNE         skip684
+	JNE         skip697
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -12772,12 +13388,12 @@ skip683:
 	VFMADD213PS Z28, Z24, Z9
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next681
-	JMP         finished680
+	JNE         next694
+	JMP         finished693
 
-skip684:
+skip697:
 	CMPQ         CX, $const_AtMost
-	JNE          skip685
+	JNE          skip698
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -12792,12 +13408,12 @@ skip684:
 	VMINPS       Z9, Z28, Z9
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next681
-	JMP          finished680
+	JNE          next694
+	JMP          finished693
 
-skip685:
+skip698:
 	CMPQ      CX, $const_Mul
-	JNE       skip686
+	JNE       skip699
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -12825,12 +13441,12 @@ skip685:
 	VMULPS    Z28, Z9, Z9
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next681
-	JMP       finished680
+	JNE       next694
+	JMP       finished693
 
-skip686:
+skip699:
 	CMPQ         CX, $const_Shift
-	JNE          skip687
+	JNE          skip700
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -12856,12 +13472,12 @@ skip686:
 	VADDPS       Z28, Z9, Z9
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next681
-	JMP          finished680
+	JNE          next694
+	JMP          finished693
 
-skip687:
+skip700:
 	CMPQ         CX, $const_Scale
-	JNE          skip688
+	JNE          skip701
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -12887,12 +13503,12 @@ skip687:
 	VMULPS       Z28, Z9, Z9
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next681
-	JMP          finished680
+	JNE          next694
+	JMP          finished693
 
-skip688:
+skip701:
 	CMPQ         CX, $const_Divide
-	JNE          skip689
+	JNE          skip702
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -12918,12 +13534,12 @@ skip688:
 	VDIVPS       Z28, Z9, Z9
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next681
-	JMP          finished680
+	JNE          next694
+	JMP          finished693
 
-skip689:
+skip702:
 	CMPQ      CX, $const_Div
-	JNE       skip690
+	JNE       skip703
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -12951,12 +13567,12 @@ skip689:
 	VDIVPS    Z28, Z9, Z9
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next681
-	JMP       finished680
+	JNE       next694
+	JMP       finished693
 
-skip690:
+skip703:
 	CMPQ      CX, $const_Max
-	JNE       skip691
+	JNE       skip704
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -13009,16 +13625,56 @@ skip690:
 	VMOVAPS   Z28, K7, Z9
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next681
-	JMP       finished680
+	JNE       next694
+	JMP       finished693
 
-skip691:
-finished680:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip704:
+finished693:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip706
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487e5262
+	WORD      $0xc072
+	VMOVDQU16 Y8, (AX)(CX*2)
+	LONG      $0x487e5262
+	WORD      $0xc972
+	VMOVDQU16 Y9, K1, 32(AX)(CX*2)
+	JMP       stored705
+
+skip706:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -13035,18 +13691,20 @@ finished680:
 	ADDQ    BX, AX
 	VMOVUPS Z8, (AX)
 	VMOVUPS Z9, K1, 64(AX)
-	ADDQ    $5, (SP)
-	JMP     rows594
 
-fewer644:
+stored705:
+	ADDQ $5, (SP)
+	JMP  rows606
+
+fewer657:
 	CMPQ CX, $4
-	JLT  fewer693
+	JLT  fewer707
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided694
+	JEQ  strided708
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -13056,9 +13714,9 @@ fewer644:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found695
+	JMP  found709
 
-strided694:
+strided708:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -13066,7 +13724,7 @@ strided694:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found695:
+found709:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -13078,17 +13736,17 @@ found695:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed696
+	JEQ    summed710
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip697
+	JNE    skip711
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip698
+	JNE    skip712
 
-tap699:
+tap713:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step700:
+step714:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -13108,22 +13766,22 @@ step700:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step700
+	JNE          step714
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap699
-	JMP          summed696
+	JNE          tap713
+	JMP          summed710
 
-skip698:
+skip712:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip701
+	JNE  skip715
 
-tap702:
+tap716:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step703:
+step717:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -13145,22 +13803,22 @@ step703:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step703
+	JNE          step717
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap702
-	JMP          summed696
+	JNE          tap716
+	JMP          summed710
 
-skip701:
+skip715:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip704
+	JNE  skip718
 
-tap705:
+tap719:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step706:
+step720:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -13188,22 +13846,22 @@ step706:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step706
+	JNE          step720
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap705
-	JMP          summed696
+	JNE          tap719
+	JMP          summed710
 
-skip704:
+skip718:
 	CMPQ 32(SP), $16
-	JNE  skip707
+	JNE  skip721
 
-tap708:
+tap722:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step709:
+step723:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -13223,19 +13881,19 @@ step709:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step709
+	JNE          step723
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap708
-	JMP          summed696
+	JNE          tap722
+	JMP          summed710
 
-skip707:
-tap710:
+skip721:
+tap724:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step711:
+step725:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -13255,22 +13913,22 @@ step711:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step711
+	JNE          step725
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap710
-	JMP          summed696
+	JNE          tap724
+	JMP          summed710
 
-skip697:
+skip711:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip712
+	JNE  skip726
 
-tap713:
+tap727:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step714:
+step728:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -13288,24 +13946,24 @@ step714:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step714
+	JNE         step728
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap713
-	JMP         summed696
+	JNE         tap727
+	JMP         summed710
 
-skip712:
+skip726:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip715
+	JNE  skip729
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip716
+	JNE  skip730
 
-tap717:
+tap731:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step718:
+step732:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -13326,22 +13984,22 @@ step718:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step718
+	JNE          step732
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap717
-	JMP          summed696
+	JNE          tap731
+	JMP          summed710
 
-skip716:
+skip730:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip719
+	JNE  skip733
 
-tap720:
+tap734:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step721:
+step735:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -13370,22 +14028,22 @@ step721:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step721
+	JNE          step735
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap720
-	JMP          summed696
+	JNE          tap734
+	JMP          summed710
 
-skip719:
+skip733:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip722
+	JNE  skip736
 
-tap723:
+tap737:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step724:
+step738:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -13414,19 +14072,19 @@ step724:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step724
+	JNE          step738
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap723
-	JMP          summed696
+	JNE          tap737
+	JMP          summed710
 
-skip722:
-tap725:
+skip736:
+tap739:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step726:
+step740:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -13443,14 +14101,14 @@ step726:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step726
+	JNE          step740
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap725
-	JMP          summed696
+	JNE          tap739
+	JMP          summed710
 
-skip715:
+skip729:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -13461,11 +14119,11 @@ skip715:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap727:
+tap741:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step728:
+step742:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -13501,21 +14159,21 @@ step728:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step728
+	JNE       step742
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap727
+	JNE       tap741
 
-summed696:
+summed710:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished729
+	JEQ  finished743
 
-next730:
+next744:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip731
+	JNE          skip745
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -13528,12 +14186,12 @@ next730:
 	VMAXPS       Z7, Z28, Z7
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next730
-	JMP          finished729
+	JNE          next744
+	JMP          finished743
 
-skip731:
+skip745:
 	CMPQ      CX, $const_Add
-	JNE       skip732
+	JNE       skip746
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -13557,12 +14215,12 @@ skip731:
 	VADDPS    Z28, Z7, Z7
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next730
-	JMP       finished729
+	JNE       next744
+	JMP       finished743
 
-skip732:
+skip746:
 	CMPQ        CX, $const_Affine
-	JNE         skip733
+	JNE         skip747
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -13580,12 +14238,12 @@ skip732:
 	VFMADD213PS Z28, Z24, Z7
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next730
-	JMP         finished729
+	JNE         next744
+	JMP         finished743
 
-skip733:
+skip747:
 	CMPQ         CX, $const_AtMost
-	JNE          skip734
+	JNE          skip748
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -13598,12 +14256,12 @@ skip733:
 	VMINPS       Z7, Z28, Z7
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next730
-	JMP          finished729
+	JNE          next744
+	JMP          finished743
 
-skip734:
+skip748:
 	CMPQ      CX, $const_Mul
-	JNE       skip735
+	JNE       skip749
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -13627,12 +14285,12 @@ skip734:
 	VMULPS    Z28, Z7, Z7
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next730
-	JMP       finished729
+	JNE       next744
+	JMP       finished743
 
-skip735:
+skip749:
 	CMPQ         CX, $const_Shift
-	JNE          skip736
+	JNE          skip750
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -13654,12 +14312,12 @@ skip735:
 	VADDPS       Z28, Z7, Z7
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next730
-	JMP          finished729
+	JNE          next744
+	JMP          finished743
 
-skip736:
+skip750:
 	CMPQ         CX, $const_Scale
-	JNE          skip737
+	JNE          skip751
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -13681,12 +14339,12 @@ skip736:
 	VMULPS       Z28, Z7, Z7
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next730
-	JMP          finished729
+	JNE          next744
+	JMP          finished743
 
-skip737:
+skip751:
 	CMPQ         CX, $const_Divide
-	JNE          skip738
+	JNE          skip752
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -13708,12 +14366,12 @@ skip737:
 	VDIVPS       Z28, Z7, Z7
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next730
-	JMP          finished729
+	JNE          next744
+	JMP          finished743
 
-skip738:
+skip752:
 	CMPQ      CX, $const_Div
-	JNE       skip739
+	JNE       skip753
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -13737,12 +14395,12 @@ skip738:
 	VDIVPS    Z28, Z7, Z7
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next730
-	JMP       finished729
+	JNE       next744
+	JMP       finished743
 
-skip739:
+skip753:
 	CMPQ      CX, $const_Max
-	JNE       skip740
+	JNE       skip754
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -13786,16 +14444,49 @@ skip739:
 	VMOVAPS   Z28, K7, Z7
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next730
-	JMP       finished729
+	JNE       next744
+	JMP       finished743
 
-skip740:
-finished729:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip754:
+finished743:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip756
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xf672
+	VMOVDQU16 Y6, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xff72
+	VMOVDQU16 Y7, K1, 32(AX)(CX*2)
+	JMP       stored755
+
+skip756:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -13809,18 +14500,20 @@ finished729:
 	ADDQ    BX, AX
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, K1, 64(AX)
-	ADDQ    $4, (SP)
-	JMP     rows594
 
-fewer693:
+stored755:
+	ADDQ $4, (SP)
+	JMP  rows606
+
+fewer707:
 	CMPQ CX, $3
-	JLT  fewer742
+	JLT  fewer757
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided743
+	JEQ  strided758
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -13828,16 +14521,16 @@ fewer693:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found744
+	JMP  found759
 
-strided743:
+strided758:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found744:
+found759:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -13847,17 +14540,17 @@ found744:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed745
+	JEQ    summed760
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip746
+	JNE    skip761
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip747
+	JNE    skip762
 
-tap748:
+tap763:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step749:
+step764:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -13874,22 +14567,22 @@ step749:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step749
+	JNE          step764
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap748
-	JMP          summed745
+	JNE          tap763
+	JMP          summed760
 
-skip747:
+skip762:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip750
+	JNE  skip765
 
-tap751:
+tap766:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step752:
+step767:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -13908,22 +14601,22 @@ step752:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step752
+	JNE          step767
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap751
-	JMP          summed745
+	JNE          tap766
+	JMP          summed760
 
-skip750:
+skip765:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip753
+	JNE  skip768
 
-tap754:
+tap769:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step755:
+step770:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -13946,22 +14639,22 @@ step755:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step755
+	JNE          step770
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap754
-	JMP          summed745
+	JNE          tap769
+	JMP          summed760
 
-skip753:
+skip768:
 	CMPQ 32(SP), $16
-	JNE  skip756
+	JNE  skip771
 
-tap757:
+tap772:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step758:
+step773:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -13978,19 +14671,19 @@ step758:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step758
+	JNE          step773
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap757
-	JMP          summed745
+	JNE          tap772
+	JMP          summed760
 
-skip756:
-tap759:
+skip771:
+tap774:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step760:
+step775:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -14007,22 +14700,22 @@ step760:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step760
+	JNE          step775
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap759
-	JMP          summed745
+	JNE          tap774
+	JMP          summed760
 
-skip746:
+skip761:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip761
+	JNE  skip776
 
-tap762:
+tap777:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step763:
+step778:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -14037,24 +14730,24 @@ step763:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step763
+	JNE         step778
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap762
-	JMP         summed745
+	JNE         tap777
+	JMP         summed760
 
-skip761:
+skip776:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip764
+	JNE  skip779
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip765
+	JNE  skip780
 
-tap766:
+tap781:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step767:
+step782:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -14071,22 +14764,22 @@ step767:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step767
+	JNE          step782
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap766
-	JMP          summed745
+	JNE          tap781
+	JMP          summed760
 
-skip765:
+skip780:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip768
+	JNE  skip783
 
-tap769:
+tap784:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step770:
+step785:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -14109,22 +14802,22 @@ step770:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step770
+	JNE          step785
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap769
-	JMP          summed745
+	JNE          tap784
+	JMP          summed760
 
-skip768:
+skip783:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip771
+	JNE  skip786
 
-tap772:
+tap787:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step773:
+step788:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -14147,19 +14840,19 @@ step773:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step773
+	JNE          step788
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap772
-	JMP          summed745
+	JNE          tap787
+	JMP          summed760
 
-skip771:
-tap774:
+skip786:
+tap789:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step775:
+step790:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -14173,14 +14866,14 @@ step775:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step775
+	JNE          step790
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap774
-	JMP          summed745
+	JNE          tap789
+	JMP          summed760
 
-skip764:
+skip779:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -14189,11 +14882,11 @@ skip764:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap776:
+tap791:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step777:
+step792:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -14221,21 +14914,21 @@ step777:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step777
+	JNE       step792
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap776
+	JNE       tap791
 
-summed745:
+summed760:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished778
+	JEQ  finished793
 
-next779:
+next794:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip780
+	JNE          skip795
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -14246,12 +14939,12 @@ next779:
 	VMAXPS       Z5, Z28, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next779
-	JMP          finished778
+	JNE          next794
+	JMP          finished793
 
-skip780:
+skip795:
 	CMPQ      CX, $const_Add
-	JNE       skip781
+	JNE       skip796
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -14271,12 +14964,12 @@ skip780:
 	VADDPS    Z28, Z5, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next779
-	JMP       finished778
+	JNE       next794
+	JMP       finished793
 
-skip781:
+skip796:
 	CMPQ        CX, $const_Affine
-	JNE         skip782
+	JNE         skip797
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -14292,12 +14985,12 @@ skip781:
 	VFMADD213PS Z28, Z24, Z5
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next779
-	JMP         finished778
+	JNE         next794
+	JMP         finished793
 
-skip782:
+skip797:
 	CMPQ         CX, $const_AtMost
-	JNE          skip783
+	JNE          skip798
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -14308,12 +15001,12 @@ skip782:
 	VMINPS       Z5, Z28, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next779
-	JMP          finished778
+	JNE          next794
+	JMP          finished793
 
-skip783:
+skip798:
 	CMPQ      CX, $const_Mul
-	JNE       skip784
+	JNE       skip799
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -14333,12 +15026,12 @@ skip783:
 	VMULPS    Z28, Z5, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next779
-	JMP       finished778
+	JNE       next794
+	JMP       finished793
 
-skip784:
+skip799:
 	CMPQ         CX, $const_Shift
-	JNE          skip785
+	JNE          skip800
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -14356,12 +15049,12 @@ skip784:
 	VADDPS       Z28, Z5, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next779
-	JMP          finished778
+	JNE          next794
+	JMP          finished793
 
-skip785:
+skip800:
 	CMPQ         CX, $const_Scale
-	JNE          skip786
+	JNE          skip801
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -14379,12 +15072,12 @@ skip785:
 	VMULPS       Z28, Z5, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next779
-	JMP          finished778
+	JNE          next794
+	JMP          finished793
 
-skip786:
+skip801:
 	CMPQ         CX, $const_Divide
-	JNE          skip787
+	JNE          skip802
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -14402,12 +15095,12 @@ skip786:
 	VDIVPS       Z28, Z5, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next779
-	JMP          finished778
+	JNE          next794
+	JMP          finished793
 
-skip787:
+skip802:
 	CMPQ      CX, $const_Div
-	JNE       skip788
+	JNE       skip803
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -14427,12 +15120,12 @@ skip787:
 	VDIVPS    Z28, Z5, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next779
-	JMP       finished778
+	JNE       next794
+	JMP       finished793
 
-skip788:
+skip803:
 	CMPQ      CX, $const_Max
-	JNE       skip789
+	JNE       skip804
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -14467,16 +15160,42 @@ skip788:
 	VMOVAPS   Z28, K7, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next779
-	JMP       finished778
+	JNE       next794
+	JMP       finished793
 
-skip789:
-finished778:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip804:
+finished793:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip806
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, K1, 32(AX)(CX*2)
+	JMP       stored805
+
+skip806:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -14487,32 +15206,34 @@ finished778:
 	ADDQ    BX, AX
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, K1, 64(AX)
-	ADDQ    $3, (SP)
-	JMP     rows594
 
-fewer742:
+stored805:
+	ADDQ $3, (SP)
+	JMP  rows606
+
+fewer757:
 	CMPQ CX, $2
-	JLT  fewer791
+	JLT  fewer807
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided792
+	JEQ  strided808
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found793
+	JMP  found809
 
-strided792:
+strided808:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found793:
+found809:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -14520,17 +15241,17 @@ found793:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed794
+	JEQ    summed810
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip795
+	JNE    skip811
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip796
+	JNE    skip812
 
-tap797:
+tap813:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step798:
+step814:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -14544,22 +15265,22 @@ step798:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step798
+	JNE          step814
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap797
-	JMP          summed794
+	JNE          tap813
+	JMP          summed810
 
-skip796:
+skip812:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip799
+	JNE  skip815
 
-tap800:
+tap816:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step801:
+step817:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -14575,22 +15296,22 @@ step801:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step801
+	JNE          step817
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap800
-	JMP          summed794
+	JNE          tap816
+	JMP          summed810
 
-skip799:
+skip815:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip802
+	JNE  skip818
 
-tap803:
+tap819:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step804:
+step820:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -14608,22 +15329,22 @@ step804:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step804
+	JNE          step820
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap803
-	JMP          summed794
+	JNE          tap819
+	JMP          summed810
 
-skip802:
+skip818:
 	CMPQ 32(SP), $16
-	JNE  skip805
+	JNE  skip821
 
-tap806:
+tap822:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step807:
+step823:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -14637,19 +15358,19 @@ step807:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step807
+	JNE          step823
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap806
-	JMP          summed794
+	JNE          tap822
+	JMP          summed810
 
-skip805:
-tap808:
+skip821:
+tap824:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step809:
+step825:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -14663,22 +15384,22 @@ step809:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step809
+	JNE          step825
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap808
-	JMP          summed794
+	JNE          tap824
+	JMP          summed810
 
-skip795:
+skip811:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip810
+	JNE  skip826
 
-tap811:
+tap827:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step812:
+step828:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -14690,24 +15411,24 @@ step812:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step812
+	JNE         step828
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap811
-	JMP         summed794
+	JNE         tap827
+	JMP         summed810
 
-skip810:
+skip826:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip813
+	JNE  skip829
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip814
+	JNE  skip830
 
-tap815:
+tap831:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step816:
+step832:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -14720,22 +15441,22 @@ step816:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step816
+	JNE          step832
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap815
-	JMP          summed794
+	JNE          tap831
+	JMP          summed810
 
-skip814:
+skip830:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip817
+	JNE  skip833
 
-tap818:
+tap834:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step819:
+step835:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -14752,22 +15473,22 @@ step819:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step819
+	JNE          step835
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap818
-	JMP          summed794
+	JNE          tap834
+	JMP          summed810
 
-skip817:
+skip833:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip820
+	JNE  skip836
 
-tap821:
+tap837:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step822:
+step838:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -14784,19 +15505,19 @@ step822:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step822
+	JNE          step838
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap821
-	JMP          summed794
+	JNE          tap837
+	JMP          summed810
 
-skip820:
-tap823:
+skip836:
+tap839:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step824:
+step840:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -14807,25 +15528,25 @@ step824:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step824
+	JNE          step840
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap823
-	JMP          summed794
+	JNE          tap839
+	JMP          summed810
 
-skip813:
+skip829:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap825:
+tap841:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step826:
+step842:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -14845,21 +15566,21 @@ step826:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step826
+	JNE       step842
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap825
+	JNE       tap841
 
-summed794:
+summed810:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished827
+	JEQ  finished843
 
-next828:
+next844:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip829
+	JNE          skip845
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -14868,12 +15589,12 @@ next828:
 	VMAXPS       Z3, Z28, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next828
-	JMP          finished827
+	JNE          next844
+	JMP          finished843
 
-skip829:
+skip845:
 	CMPQ      CX, $const_Add
-	JNE       skip830
+	JNE       skip846
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -14889,12 +15610,12 @@ skip829:
 	VADDPS    Z28, Z3, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next828
-	JMP       finished827
+	JNE       next844
+	JMP       finished843
 
-skip830:
+skip846:
 	CMPQ        CX, $const_Affine
-	JNE         skip831
+	JNE         skip847
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -14908,12 +15629,12 @@ skip830:
 	VFMADD213PS Z28, Z24, Z3
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next828
-	JMP         finished827
+	JNE         next844
+	JMP         finished843
 
-skip831:
+skip847:
 	CMPQ         CX, $const_AtMost
-	JNE          skip832
+	JNE          skip848
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -14922,12 +15643,12 @@ skip831:
 	VMINPS       Z3, Z28, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next828
-	JMP          finished827
+	JNE          next844
+	JMP          finished843
 
-skip832:
+skip848:
 	CMPQ      CX, $const_Mul
-	JNE       skip833
+	JNE       skip849
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -14943,12 +15664,12 @@ skip832:
 	VMULPS    Z28, Z3, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next828
-	JMP       finished827
+	JNE       next844
+	JMP       finished843
 
-skip833:
+skip849:
 	CMPQ         CX, $const_Shift
-	JNE          skip834
+	JNE          skip850
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -14962,12 +15683,12 @@ skip833:
 	VADDPS       Z28, Z3, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next828
-	JMP          finished827
+	JNE          next844
+	JMP          finished843
 
-skip834:
+skip850:
 	CMPQ         CX, $const_Scale
-	JNE          skip835
+	JNE          skip851
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -14981,12 +15702,12 @@ skip834:
 	VMULPS       Z28, Z3, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next828
-	JMP          finished827
+	JNE          next844
+	JMP          finished843
 
-skip835:
+skip851:
 	CMPQ         CX, $const_Divide
-	JNE          skip836
+	JNE          skip852
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -15000,12 +15721,12 @@ skip835:
 	VDIVPS       Z28, Z3, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next828
-	JMP          finished827
+	JNE          next844
+	JMP          finished843
 
-skip836:
+skip852:
 	CMPQ      CX, $const_Div
-	JNE       skip837
+	JNE       skip853
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -15021,12 +15742,12 @@ skip836:
 	VDIVPS    Z28, Z3, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next828
-	JMP       finished827
+	JNE       next844
+	JMP       finished843
 
-skip837:
+skip853:
 	CMPQ      CX, $const_Max
-	JNE       skip838
+	JNE       skip854
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -15052,16 +15773,35 @@ skip837:
 	VMOVAPS   Z28, K7, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next828
-	JMP       finished827
+	JNE       next844
+	JMP       finished843
 
-skip838:
-finished827:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip854:
+finished843:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip856
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, K1, 32(AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, 32(AX)(CX*2)
+	JMP       stored855
+
+skip856:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -15069,45 +15809,47 @@ finished827:
 	ADDQ    BX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
-	ADDQ    $2, (SP)
-	JMP     rows594
 
-fewer791:
+stored855:
+	ADDQ $2, (SP)
+	JMP  rows606
+
+fewer807:
 	CMPQ CX, $1
-	JLT  fewer840
+	JLT  fewer857
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided841
+	JEQ  strided858
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found842
+	JMP  found859
 
-strided841:
+strided858:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found842:
+found859:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed843
+	JEQ    summed860
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip844
+	JNE    skip861
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip845
+	JNE    skip862
 
-tap846:
+tap863:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step847:
+step864:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -15118,22 +15860,22 @@ step847:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step847
+	JNE          step864
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap846
-	JMP          summed843
+	JNE          tap863
+	JMP          summed860
 
-skip845:
+skip862:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip848
+	JNE  skip865
 
-tap849:
+tap866:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step850:
+step867:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -15146,22 +15888,22 @@ step850:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step850
+	JNE          step867
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap849
-	JMP          summed843
+	JNE          tap866
+	JMP          summed860
 
-skip848:
+skip865:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip851
+	JNE  skip868
 
-tap852:
+tap869:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step853:
+step870:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -15174,22 +15916,22 @@ step853:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step853
+	JNE          step870
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap852
-	JMP          summed843
+	JNE          tap869
+	JMP          summed860
 
-skip851:
+skip868:
 	CMPQ 32(SP), $16
-	JNE  skip854
+	JNE  skip871
 
-tap855:
+tap872:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step856:
+step873:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -15200,19 +15942,19 @@ step856:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step856
+	JNE          step873
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap855
-	JMP          summed843
+	JNE          tap872
+	JMP          summed860
 
-skip854:
-tap857:
+skip871:
+tap874:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step858:
+step875:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -15223,22 +15965,22 @@ step858:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step858
+	JNE          step875
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap857
-	JMP          summed843
+	JNE          tap874
+	JMP          summed860
 
-skip844:
+skip861:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip859
+	JNE  skip876
 
-tap860:
+tap877:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step861:
+step878:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -15247,24 +15989,24 @@ step861:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step861
+	JNE         step878
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap860
-	JMP         summed843
+	JNE         tap877
+	JMP         summed860
 
-skip859:
+skip876:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip862
+	JNE  skip879
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip863
+	JNE  skip880
 
-tap864:
+tap881:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step865:
+step882:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -15273,22 +16015,22 @@ step865:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step865
+	JNE          step882
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap864
-	JMP          summed843
+	JNE          tap881
+	JMP          summed860
 
-skip863:
+skip880:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip866
+	JNE  skip883
 
-tap867:
+tap884:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step868:
+step885:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -15299,22 +16041,22 @@ step868:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step868
+	JNE          step885
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap867
-	JMP          summed843
+	JNE          tap884
+	JMP          summed860
 
-skip866:
+skip883:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip869
+	JNE  skip886
 
-tap870:
+tap887:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step871:
+step888:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS      (R8)(AX*1), Z28
 	LONG         $0x403e9262
@@ -15325,19 +16067,19 @@ step871:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step871
+	JNE          step888
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap870
-	JMP          summed843
+	JNE          tap887
+	JMP          summed860
 
-skip869:
-tap872:
+skip886:
+tap889:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step873:
+step890:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -15345,23 +16087,23 @@ step873:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step873
+	JNE          step890
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap872
-	JMP          summed843
+	JNE          tap889
+	JMP          summed860
 
-skip862:
+skip879:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap874:
+tap891:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step875:
+step892:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -15373,33 +16115,33 @@ step875:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step875
+	JNE       step892
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap874
+	JNE       tap891
 
-summed843:
+summed860:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished876
+	JEQ  finished893
 
-next877:
+next894:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip878
+	JNE          skip895
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next877
-	JMP          finished876
+	JNE          next894
+	JMP          finished893
 
-skip878:
+skip895:
 	CMPQ      CX, $const_Add
-	JNE       skip879
+	JNE       skip896
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -15411,12 +16153,12 @@ skip878:
 	VADDPS    Z28, Z1, Z1
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next877
-	JMP       finished876
+	JNE       next894
+	JMP       finished893
 
-skip879:
+skip896:
 	CMPQ        CX, $const_Affine
-	JNE         skip880
+	JNE         skip897
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -15428,24 +16170,24 @@ skip879:
 	VFMADD213PS Z28, Z24, Z1
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next877
-	JMP         finished876
+	JNE         next894
+	JMP         finished893
 
-skip880:
+skip897:
 	CMPQ         CX, $const_AtMost
-	JNE          skip881
+	JNE          skip898
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next877
-	JMP          finished876
+	JNE          next894
+	JMP          finished893
 
-skip881:
+skip898:
 	CMPQ      CX, $const_Mul
-	JNE       skip882
+	JNE       skip899
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -15457,12 +16199,12 @@ skip881:
 	VMULPS    Z28, Z1, Z1
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next877
-	JMP       finished876
+	JNE       next894
+	JMP       finished893
 
-skip882:
+skip899:
 	CMPQ         CX, $const_Shift
-	JNE          skip883
+	JNE          skip900
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -15472,12 +16214,12 @@ skip882:
 	VADDPS       Z28, Z1, Z1
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next877
-	JMP          finished876
+	JNE          next894
+	JMP          finished893
 
-skip883:
+skip900:
 	CMPQ         CX, $const_Scale
-	JNE          skip884
+	JNE          skip901
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -15487,12 +16229,12 @@ skip883:
 	VMULPS       Z28, Z1, Z1
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next877
-	JMP          finished876
+	JNE          next894
+	JMP          finished893
 
-skip884:
+skip901:
 	CMPQ         CX, $const_Divide
-	JNE          skip885
+	JNE          skip902
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -15502,12 +16244,12 @@ skip884:
 	VDIVPS       Z28, Z1, Z1
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next877
-	JMP          finished876
+	JNE          next894
+	JMP          finished893
 
-skip885:
+skip902:
 	CMPQ      CX, $const_Div
-	JNE       skip886
+	JNE       skip903
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -15519,12 +16261,12 @@ skip885:
 	VDIVPS    Z28, Z1, Z1
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next877
-	JMP       finished876
+	JNE       next894
+	JMP       finished893
 
-skip886:
+skip903:
 	CMPQ      CX, $const_Max
-	JNE       skip887
+	JNE       skip904
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -15541,44 +16283,58 @@ skip886:
 	VMOVAPS   Z28, K7, Z1
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next877
-	JMP       finished876
+	JNE       next894
+	JMP       finished893
 
-skip887:
-finished876:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip904:
+finished893:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip906
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, (AX)(CX*2)
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, K1, 32(AX)(CX*2)
+	JMP       stored905
+
+skip906:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
-	ADDQ    $1, (SP)
-	JMP     rows594
 
-fewer840:
+stored905:
+	ADDQ $1, (SP)
+	JMP  rows606
+
+fewer857:
 	VZEROUPPER
 	RET
 
-skip593:
+skip605:
 	CMPQ CX, $0
-	JNE  skip889
+	JNE  skip907
 
-rows890:
+rows908:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer891
+	JLT  fewer909
 	CMPQ CX, $7
-	JEQ  fewer891
+	JEQ  fewer909
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided892
+	JEQ  strided910
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -15592,9 +16348,9 @@ rows890:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found893
+	JMP  found911
 
-strided892:
+strided910:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -15604,7 +16360,7 @@ strided892:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found893:
+found911:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -15614,17 +16370,17 @@ found893:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed894
+	JEQ    summed912
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip895
+	JNE    skip913
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip896
+	JNE    skip914
 
-tap897:
+tap915:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step898:
+step916:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15643,22 +16399,22 @@ step898:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step898
+	JNE          step916
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap897
-	JMP          summed894
+	JNE          tap915
+	JMP          summed912
 
-skip896:
+skip914:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip899
+	JNE  skip917
 
-tap900:
+tap918:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step901:
+step919:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -15678,22 +16434,22 @@ step901:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step901
+	JNE          step919
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap900
-	JMP          summed894
+	JNE          tap918
+	JMP          summed912
 
-skip899:
+skip917:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip902
+	JNE  skip920
 
-tap903:
+tap921:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step904:
+step922:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15718,22 +16474,22 @@ step904:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step904
+	JNE          step922
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap903
-	JMP          summed894
+	JNE          tap921
+	JMP          summed912
 
-skip902:
+skip920:
 	CMPQ 32(SP), $16
-	JNE  skip905
+	JNE  skip923
 
-tap906:
+tap924:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step907:
+step925:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15752,19 +16508,19 @@ step907:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step907
+	JNE          step925
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap906
-	JMP          summed894
+	JNE          tap924
+	JMP          summed912
 
-skip905:
-tap908:
+skip923:
+tap926:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step909:
+step927:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -15783,22 +16539,22 @@ step909:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step909
+	JNE          step927
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap908
-	JMP          summed894
+	JNE          tap926
+	JMP          summed912
 
-skip895:
+skip913:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip910
+	JNE  skip928
 
-tap911:
+tap929:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step912:
+step930:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -15815,24 +16571,24 @@ step912:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step912
+	JNE         step930
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap911
-	JMP         summed894
+	JNE         tap929
+	JMP         summed912
 
-skip910:
+skip928:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip913
+	JNE  skip931
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip914
+	JNE  skip932
 
-tap915:
+tap933:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step916:
+step934:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -15849,22 +16605,22 @@ step916:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step916
+	JNE          step934
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap915
-	JMP          summed894
+	JNE          tap933
+	JMP          summed912
 
-skip914:
+skip932:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip917
+	JNE  skip935
 
-tap918:
+tap936:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step919:
+step937:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -15887,22 +16643,22 @@ step919:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step919
+	JNE          step937
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap918
-	JMP          summed894
+	JNE          tap936
+	JMP          summed912
 
-skip917:
+skip935:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip920
+	JNE  skip938
 
-tap921:
+tap939:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step922:
+step940:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -15925,19 +16681,19 @@ step922:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step922
+	JNE          step940
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap921
-	JMP          summed894
+	JNE          tap939
+	JMP          summed912
 
-skip920:
-tap923:
+skip938:
+tap941:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step924:
+step942:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -15954,14 +16710,14 @@ step924:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step924
+	JNE          step942
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap923
-	JMP          summed894
+	JNE          tap941
+	JMP          summed912
 
-skip913:
+skip931:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -15970,11 +16726,11 @@ skip913:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap925:
+tap943:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step926:
+step944:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -16002,21 +16758,21 @@ step926:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step926
+	JNE       step944
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap925
+	JNE       tap943
 
-summed894:
+summed912:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished927
+	JEQ  finished945
 
-next928:
+next946:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip929
+	JNE          skip947
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -16027,12 +16783,12 @@ next928:
 	VMAXPS       Z5, Z28, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next928
-	JMP          finished927
+	JNE          next946
+	JMP          finished945
 
-skip929:
+skip947:
 	CMPQ      CX, $const_Add
-	JNE       skip930
+	JNE       skip948
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -16058,12 +16814,12 @@ skip929:
 	VADDPS    Z28, Z5, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next928
-	JMP       finished927
+	JNE       next946
+	JMP       finished945
 
-skip930:
+skip948:
 	CMPQ        CX, $const_Affine
-	JNE         skip931
+	JNE         skip949
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -16077,12 +16833,12 @@ skip930:
 	VFMADD213PS Z28, Z24, Z5
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next928
-	JMP         finished927
+	JNE         next946
+	JMP         finished945
 
-skip931:
+skip949:
 	CMPQ         CX, $const_AtMost
-	JNE          skip932
+	JNE          skip950
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -16093,12 +16849,12 @@ skip931:
 	VMINPS       Z5, Z28, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next928
-	JMP          finished927
+	JNE          next946
+	JMP          finished945
 
-skip932:
+skip950:
 	CMPQ      CX, $const_Mul
-	JNE       skip933
+	JNE       skip951
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -16124,12 +16880,12 @@ skip932:
 	VMULPS    Z28, Z5, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next928
-	JMP       finished927
+	JNE       next946
+	JMP       finished945
 
-skip933:
+skip951:
 	CMPQ         CX, $const_Shift
-	JNE          skip934
+	JNE          skip952
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -16153,12 +16909,12 @@ skip933:
 	VADDPS       Z28, Z5, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next928
-	JMP          finished927
+	JNE          next946
+	JMP          finished945
 
-skip934:
+skip952:
 	CMPQ         CX, $const_Scale
-	JNE          skip935
+	JNE          skip953
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -16182,12 +16938,12 @@ skip934:
 	VMULPS       Z28, Z5, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next928
-	JMP          finished927
+	JNE          next946
+	JMP          finished945
 
-skip935:
+skip953:
 	CMPQ         CX, $const_Divide
-	JNE          skip936
+	JNE          skip954
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -16211,12 +16967,12 @@ skip935:
 	VDIVPS       Z28, Z5, Z5
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next928
-	JMP          finished927
+	JNE          next946
+	JMP          finished945
 
-skip936:
+skip954:
 	CMPQ      CX, $const_Div
-	JNE       skip937
+	JNE       skip955
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -16242,12 +16998,12 @@ skip936:
 	VDIVPS    Z28, Z5, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next928
-	JMP       finished927
+	JNE       next946
+	JMP       finished945
 
-skip937:
+skip955:
 	CMPQ      CX, $const_Max
-	JNE       skip938
+	JNE       skip956
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -16285,16 +17041,45 @@ skip937:
 	VMOVAPS   Z28, K7, Z5
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next928
-	JMP       finished927
+	JNE       next946
+	JMP       finished945
 
-skip938:
-finished927:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip956:
+finished945:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip958
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xed72
+	VMOVDQU16 Y5, K1, (AX)(CX*2)
+	JMP       stored957
+
+skip958:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -16308,18 +17093,20 @@ finished927:
 	VMOVUPS Z4, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z5, K1, (AX)
-	ADDQ    $6, (SP)
-	JMP     rows890
 
-fewer891:
+stored957:
+	ADDQ $6, (SP)
+	JMP  rows908
+
+fewer909:
 	CMPQ CX, $5
-	JLT  fewer940
+	JLT  fewer959
 
 	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided941
+	JEQ  strided960
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -16331,9 +17118,9 @@ fewer891:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found942
+	JMP  found961
 
-strided941:
+strided960:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -16342,7 +17129,7 @@ strided941:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found942:
+found961:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -16351,17 +17138,17 @@ found942:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed943
+	JEQ    summed962
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip944
+	JNE    skip963
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip945
+	JNE    skip964
 
-tap946:
+tap965:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step947:
+step966:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16378,22 +17165,22 @@ step947:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step947
+	JNE          step966
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap946
-	JMP          summed943
+	JNE          tap965
+	JMP          summed962
 
-skip945:
+skip964:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip948
+	JNE  skip967
 
-tap949:
+tap968:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step950:
+step969:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -16411,22 +17198,22 @@ step950:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step950
+	JNE          step969
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap949
-	JMP          summed943
+	JNE          tap968
+	JMP          summed962
 
-skip948:
+skip967:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip951
+	JNE  skip970
 
-tap952:
+tap971:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step953:
+step972:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16448,22 +17235,22 @@ step953:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step953
+	JNE          step972
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap952
-	JMP          summed943
+	JNE          tap971
+	JMP          summed962
 
-skip951:
+skip970:
 	CMPQ 32(SP), $16
-	JNE  skip954
+	JNE  skip973
 
-tap955:
+tap974:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step956:
+step975:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16480,19 +17267,19 @@ step956:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step956
+	JNE          step975
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap955
-	JMP          summed943
+	JNE          tap974
+	JMP          summed962
 
-skip954:
-tap957:
+skip973:
+tap976:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step958:
+step977:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -16509,22 +17296,22 @@ step958:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step958
+	JNE          step977
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap957
-	JMP          summed943
+	JNE          tap976
+	JMP          summed962
 
-skip944:
+skip963:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip959
+	JNE  skip978
 
-tap960:
+tap979:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step961:
+step980:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -16539,24 +17326,24 @@ step961:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step961
+	JNE         step980
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap960
-	JMP         summed943
+	JNE         tap979
+	JMP         summed962
 
-skip959:
+skip978:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip962
+	JNE  skip981
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip963
+	JNE  skip982
 
-tap964:
+tap983:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step965:
+step984:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -16571,22 +17358,22 @@ step965:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step965
+	JNE          step984
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap964
-	JMP          summed943
+	JNE          tap983
+	JMP          summed962
 
-skip963:
+skip982:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip966
+	JNE  skip985
 
-tap967:
+tap986:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step968:
+step987:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -16606,22 +17393,22 @@ step968:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step968
+	JNE          step987
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap967
-	JMP          summed943
+	JNE          tap986
+	JMP          summed962
 
-skip966:
+skip985:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip969
+	JNE  skip988
 
-tap970:
+tap989:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step971:
+step990:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -16641,19 +17428,19 @@ step971:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step971
+	JNE          step990
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap970
-	JMP          summed943
+	JNE          tap989
+	JMP          summed962
 
-skip969:
-tap972:
+skip988:
+tap991:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step973:
+step992:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -16668,14 +17455,14 @@ step973:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step973
+	JNE          step992
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap972
-	JMP          summed943
+	JNE          tap991
+	JMP          summed962
 
-skip962:
+skip981:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -16683,11 +17470,11 @@ skip962:
 	VMOVAPS      Z28, Z3
 	VMOVAPS      Z28, Z4
 
-tap974:
+tap993:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step975:
+step994:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -16711,21 +17498,21 @@ step975:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step975
+	JNE       step994
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap974
+	JNE       tap993
 
-summed943:
+summed962:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished976
+	JEQ  finished995
 
-next977:
+next996:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip978
+	JNE          skip997
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -16735,12 +17522,12 @@ next977:
 	VMAXPS       Z4, Z28, Z4
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next977
-	JMP          finished976
+	JNE          next996
+	JMP          finished995
 
-skip978:
+skip997:
 	CMPQ      CX, $const_Add
-	JNE       skip979
+	JNE       skip998
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -16763,12 +17550,12 @@ skip978:
 	VADDPS    Z28, Z4, Z4
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next977
-	JMP       finished976
+	JNE       next996
+	JMP       finished995
 
-skip979:
+skip998:
 	CMPQ        CX, $const_Affine
-	JNE         skip980
+	JNE         skip999
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -16781,12 +17568,12 @@ skip979:
 	VFMADD213PS Z28, Z24, Z4
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next977
-	JMP         finished976
+	JNE         next996
+	JMP         finished995
 
-skip980:
+skip999:
 	CMPQ         CX, $const_AtMost
-	JNE          skip981
+	JNE          skip1000
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -16796,12 +17583,12 @@ skip980:
 	VMINPS       Z4, Z28, Z4
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next977
-	JMP          finished976
+	JNE          next996
+	JMP          finished995
 
-skip981:
+skip1000:
 	CMPQ      CX, $const_Mul
-	JNE       skip982
+	JNE       skip1001
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -16824,12 +17611,12 @@ skip981:
 	VMULPS    Z28, Z4, Z4
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next977
-	JMP       finished976
+	JNE       next996
+	JMP       finished995
 
-skip982:
+skip1001:
 	CMPQ         CX, $const_Shift
-	JNE          skip983
+	JNE          skip1002
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -16850,12 +17637,12 @@ skip982:
 	VADDPS       Z28, Z4, Z4
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next977
-	JMP          finished976
+	JNE          next996
+	JMP          finished995
 
-skip983:
+skip1002:
 	CMPQ         CX, $const_Scale
-	JNE          skip984
+	JNE          skip1003
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -16876,12 +17663,12 @@ skip983:
 	VMULPS       Z28, Z4, Z4
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next977
-	JMP          finished976
+	JNE          next996
+	JMP          finished995
 
-skip984:
+skip1003:
 	CMPQ         CX, $const_Divide
-	JNE          skip985
+	JNE          skip1004
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -16902,12 +17689,12 @@ skip984:
 	VDIVPS       Z28, Z4, Z4
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next977
-	JMP          finished976
+	JNE          next996
+	JMP          finished995
 
-skip985:
+skip1004:
 	CMPQ      CX, $const_Div
-	JNE       skip986
+	JNE       skip1005
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -16930,12 +17717,12 @@ skip985:
 	VDIVPS    Z28, Z4, Z4
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next977
-	JMP       finished976
+	JNE       next996
+	JMP       finished995
 
-skip986:
+skip1005:
 	CMPQ      CX, $const_Max
-	JNE       skip987
+	JNE       skip1006
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -16968,16 +17755,41 @@ skip986:
 	VMOVAPS   Z28, K7, Z4
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next977
-	JMP       finished976
+	JNE       next996
+	JMP       finished995
 
-skip987:
-finished976:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip1006:
+finished995:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip1008
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xe472
+	VMOVDQU16 Y4, K1, (AX)(CX*2)
+	JMP       stored1007
+
+skip1008:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -16989,18 +17801,20 @@ finished976:
 	VMOVUPS Z3, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z4, K1, (AX)
-	ADDQ    $5, (SP)
-	JMP     rows890
 
-fewer940:
+stored1007:
+	ADDQ $5, (SP)
+	JMP  rows908
+
+fewer959:
 	CMPQ CX, $4
-	JLT  fewer989
+	JLT  fewer1009
 
 	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided990
+	JEQ  strided1010
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -17010,9 +17824,9 @@ fewer940:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found991
+	JMP  found1011
 
-strided990:
+strided1010:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -17020,7 +17834,7 @@ strided990:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found991:
+found1011:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -17028,17 +17842,17 @@ found991:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed992
+	JEQ    summed1012
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip993
+	JNE    skip1013
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip994
+	JNE    skip1014
 
-tap995:
+tap1015:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step996:
+step1016:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17053,22 +17867,22 @@ step996:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step996
+	JNE          step1016
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap995
-	JMP          summed992
+	JNE          tap1015
+	JMP          summed1012
 
-skip994:
+skip1014:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip997
+	JNE  skip1017
 
-tap998:
+tap1018:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step999:
+step1019:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -17084,22 +17898,22 @@ step999:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step999
+	JNE          step1019
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap998
-	JMP          summed992
+	JNE          tap1018
+	JMP          summed1012
 
-skip997:
+skip1017:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1000
+	JNE  skip1020
 
-tap1001:
+tap1021:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1002:
+step1022:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17118,22 +17932,22 @@ step1002:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1002
+	JNE          step1022
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1001
-	JMP          summed992
+	JNE          tap1021
+	JMP          summed1012
 
-skip1000:
+skip1020:
 	CMPQ 32(SP), $16
-	JNE  skip1003
+	JNE  skip1023
 
-tap1004:
+tap1024:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1005:
+step1025:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17148,19 +17962,19 @@ step1005:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1005
+	JNE          step1025
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1004
-	JMP          summed992
+	JNE          tap1024
+	JMP          summed1012
 
-skip1003:
-tap1006:
+skip1023:
+tap1026:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1007:
+step1027:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17175,22 +17989,22 @@ step1007:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1007
+	JNE          step1027
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1006
-	JMP          summed992
+	JNE          tap1026
+	JMP          summed1012
 
-skip993:
+skip1013:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip1008
+	JNE  skip1028
 
-tap1009:
+tap1029:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1010:
+step1030:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -17203,24 +18017,24 @@ step1010:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step1010
+	JNE         step1030
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap1009
-	JMP         summed992
+	JNE         tap1029
+	JMP         summed1012
 
-skip1008:
+skip1028:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip1011
+	JNE  skip1031
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip1012
+	JNE  skip1032
 
-tap1013:
+tap1033:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1014:
+step1034:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -17233,22 +18047,22 @@ step1014:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1014
+	JNE          step1034
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1013
-	JMP          summed992
+	JNE          tap1033
+	JMP          summed1012
 
-skip1012:
+skip1032:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1015
+	JNE  skip1035
 
-tap1016:
+tap1036:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1017:
+step1037:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -17265,22 +18079,22 @@ step1017:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1017
+	JNE          step1037
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1016
-	JMP          summed992
+	JNE          tap1036
+	JMP          summed1012
 
-skip1015:
+skip1035:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1018
+	JNE  skip1038
 
-tap1019:
+tap1039:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1020:
+step1040:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -17297,19 +18111,19 @@ step1020:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1020
+	JNE          step1040
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1019
-	JMP          summed992
+	JNE          tap1039
+	JMP          summed1012
 
-skip1018:
-tap1021:
+skip1038:
+tap1041:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1022:
+step1042:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -17322,25 +18136,25 @@ step1022:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1022
+	JNE          step1042
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1021
-	JMP          summed992
+	JNE          tap1041
+	JMP          summed1012
 
-skip1011:
+skip1031:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap1023:
+tap1043:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1024:
+step1044:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -17360,21 +18174,21 @@ step1024:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step1024
+	JNE       step1044
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap1023
+	JNE       tap1043
 
-summed992:
+summed1012:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished1025
+	JEQ  finished1045
 
-next1026:
+next1046:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip1027
+	JNE          skip1047
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -17383,12 +18197,12 @@ next1026:
 	VMAXPS       Z3, Z28, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1026
-	JMP          finished1025
+	JNE          next1046
+	JMP          finished1045
 
-skip1027:
+skip1047:
 	CMPQ      CX, $const_Add
-	JNE       skip1028
+	JNE       skip1048
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -17408,12 +18222,12 @@ skip1027:
 	VADDPS    Z28, Z3, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1026
-	JMP       finished1025
+	JNE       next1046
+	JMP       finished1045
 
-skip1028:
+skip1048:
 	CMPQ        CX, $const_Affine
-	JNE         skip1029
+	JNE         skip1049
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -17425,12 +18239,12 @@ skip1028:
 	VFMADD213PS Z28, Z24, Z3
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next1026
-	JMP         finished1025
+	JNE         next1046
+	JMP         finished1045
 
-skip1029:
+skip1049:
 	CMPQ         CX, $const_AtMost
-	JNE          skip1030
+	JNE          skip1050
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -17439,12 +18253,12 @@ skip1029:
 	VMINPS       Z3, Z28, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1026
-	JMP          finished1025
+	JNE          next1046
+	JMP          finished1045
 
-skip1030:
+skip1050:
 	CMPQ      CX, $const_Mul
-	JNE       skip1031
+	JNE       skip1051
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -17464,12 +18278,12 @@ skip1030:
 	VMULPS    Z28, Z3, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1026
-	JMP       finished1025
+	JNE       next1046
+	JMP       finished1045
 
-skip1031:
+skip1051:
 	CMPQ         CX, $const_Shift
-	JNE          skip1032
+	JNE          skip1052
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -17487,12 +18301,12 @@ skip1031:
 	VADDPS       Z28, Z3, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1026
-	JMP          finished1025
+	JNE          next1046
+	JMP          finished1045
 
-skip1032:
+skip1052:
 	CMPQ         CX, $const_Scale
-	JNE          skip1033
+	JNE          skip1053
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -17510,12 +18324,12 @@ skip1032:
 	VMULPS       Z28, Z3, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1026
-	JMP          finished1025
+	JNE          next1046
+	JMP          finished1045
 
-skip1033:
+skip1053:
 	CMPQ         CX, $const_Divide
-	JNE          skip1034
+	JNE          skip1054
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -17533,12 +18347,12 @@ skip1033:
 	VDIVPS       Z28, Z3, Z3
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1026
-	JMP          finished1025
+	JNE          next1046
+	JMP          finished1045
 
-skip1034:
+skip1054:
 	CMPQ      CX, $const_Div
-	JNE       skip1035
+	JNE       skip1055
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -17558,12 +18372,12 @@ skip1034:
 	VDIVPS    Z28, Z3, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1026
-	JMP       finished1025
+	JNE       next1046
+	JMP       finished1045
 
-skip1035:
+skip1055:
 	CMPQ      CX, $const_Max
-	JNE       skip1036
+	JNE       skip1056
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -17591,16 +18405,37 @@ skip1035:
 	VMOVAPS   Z28, K7, Z3
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1026
-	JMP       finished1025
+	JNE       next1046
+	JMP       finished1045
 
-skip1036:
-finished1025:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip1056:
+finished1045:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip1058
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xdb72
+	VMOVDQU16 Y3, K1, (AX)(CX*2)
+	JMP       stored1057
+
+skip1058:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -17610,18 +18445,20 @@ finished1025:
 	VMOVUPS Z2, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z3, K1, (AX)
-	ADDQ    $4, (SP)
-	JMP     rows890
 
-fewer989:
+stored1057:
+	ADDQ $4, (SP)
+	JMP  rows908
+
+fewer1009:
 	CMPQ CX, $3
-	JLT  fewer1038
+	JLT  fewer1059
 
 	// 3 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided1039
+	JEQ  strided1060
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -17629,33 +18466,33 @@ fewer989:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found1040
+	JMP  found1061
 
-strided1039:
+strided1060:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found1040:
+found1061:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed1041
+	JEQ    summed1062
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip1042
+	JNE    skip1063
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip1043
+	JNE    skip1064
 
-tap1044:
+tap1065:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1045:
+step1066:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17668,22 +18505,22 @@ step1045:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1045
+	JNE          step1066
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1044
-	JMP          summed1041
+	JNE          tap1065
+	JMP          summed1062
 
-skip1043:
+skip1064:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1046
+	JNE  skip1067
 
-tap1047:
+tap1068:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1048:
+step1069:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -17697,22 +18534,22 @@ step1048:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1048
+	JNE          step1069
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1047
-	JMP          summed1041
+	JNE          tap1068
+	JMP          summed1062
 
-skip1046:
+skip1067:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1049
+	JNE  skip1070
 
-tap1050:
+tap1071:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1051:
+step1072:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17728,22 +18565,22 @@ step1051:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1051
+	JNE          step1072
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1050
-	JMP          summed1041
+	JNE          tap1071
+	JMP          summed1062
 
-skip1049:
+skip1070:
 	CMPQ 32(SP), $16
-	JNE  skip1052
+	JNE  skip1073
 
-tap1053:
+tap1074:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1054:
+step1075:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17756,19 +18593,19 @@ step1054:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1054
+	JNE          step1075
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1053
-	JMP          summed1041
+	JNE          tap1074
+	JMP          summed1062
 
-skip1052:
-tap1055:
+skip1073:
+tap1076:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1056:
+step1077:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -17781,22 +18618,22 @@ step1056:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1056
+	JNE          step1077
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1055
-	JMP          summed1041
+	JNE          tap1076
+	JMP          summed1062
 
-skip1042:
+skip1063:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip1057
+	JNE  skip1078
 
-tap1058:
+tap1079:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1059:
+step1080:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -17807,24 +18644,24 @@ step1059:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step1059
+	JNE         step1080
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap1058
-	JMP         summed1041
+	JNE         tap1079
+	JMP         summed1062
 
-skip1057:
+skip1078:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip1060
+	JNE  skip1081
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip1061
+	JNE  skip1082
 
-tap1062:
+tap1083:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1063:
+step1084:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -17835,22 +18672,22 @@ step1063:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1063
+	JNE          step1084
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1062
-	JMP          summed1041
+	JNE          tap1083
+	JMP          summed1062
 
-skip1061:
+skip1082:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1064
+	JNE  skip1085
 
-tap1065:
+tap1086:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1066:
+step1087:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -17864,22 +18701,22 @@ step1066:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1066
+	JNE          step1087
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1065
-	JMP          summed1041
+	JNE          tap1086
+	JMP          summed1062
 
-skip1064:
+skip1085:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1067
+	JNE  skip1088
 
-tap1068:
+tap1089:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1069:
+step1090:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -17893,19 +18730,19 @@ step1069:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1069
+	JNE          step1090
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1068
-	JMP          summed1041
+	JNE          tap1089
+	JMP          summed1062
 
-skip1067:
-tap1070:
+skip1088:
+tap1091:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1071:
+step1092:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -17916,24 +18753,24 @@ step1071:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1071
+	JNE          step1092
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1070
-	JMP          summed1041
+	JNE          tap1091
+	JMP          summed1062
 
-skip1060:
+skip1081:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap1072:
+tap1093:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1073:
+step1094:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -17949,21 +18786,21 @@ step1073:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step1073
+	JNE       step1094
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap1072
+	JNE       tap1093
 
-summed1041:
+summed1062:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished1074
+	JEQ  finished1095
 
-next1075:
+next1096:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip1076
+	JNE          skip1097
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
@@ -17971,12 +18808,12 @@ next1075:
 	VMAXPS       Z2, Z28, Z2
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1075
-	JMP          finished1074
+	JNE          next1096
+	JMP          finished1095
 
-skip1076:
+skip1097:
 	CMPQ      CX, $const_Add
-	JNE       skip1077
+	JNE       skip1098
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -17993,12 +18830,12 @@ skip1076:
 	VADDPS    Z28, Z2, Z2
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1075
-	JMP       finished1074
+	JNE       next1096
+	JMP       finished1095
 
-skip1077:
+skip1098:
 	CMPQ        CX, $const_Affine
-	JNE         skip1078
+	JNE         skip1099
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -18009,12 +18846,12 @@ skip1077:
 	VFMADD213PS Z28, Z24, Z2
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next1075
-	JMP         finished1074
+	JNE         next1096
+	JMP         finished1095
 
-skip1078:
+skip1099:
 	CMPQ         CX, $const_AtMost
-	JNE          skip1079
+	JNE          skip1100
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
@@ -18022,12 +18859,12 @@ skip1078:
 	VMINPS       Z2, Z28, Z2
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1075
-	JMP          finished1074
+	JNE          next1096
+	JMP          finished1095
 
-skip1079:
+skip1100:
 	CMPQ      CX, $const_Mul
-	JNE       skip1080
+	JNE       skip1101
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -18044,12 +18881,12 @@ skip1079:
 	VMULPS    Z28, Z2, Z2
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1075
-	JMP       finished1074
+	JNE       next1096
+	JMP       finished1095
 
-skip1080:
+skip1101:
 	CMPQ         CX, $const_Shift
-	JNE          skip1081
+	JNE          skip1102
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -18064,12 +18901,12 @@ skip1080:
 	VADDPS       Z28, Z2, Z2
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1075
-	JMP          finished1074
+	JNE          next1096
+	JMP          finished1095
 
-skip1081:
+skip1102:
 	CMPQ         CX, $const_Scale
-	JNE          skip1082
+	JNE          skip1103
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -18084,12 +18921,12 @@ skip1081:
 	VMULPS       Z28, Z2, Z2
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1075
-	JMP          finished1074
+	JNE          next1096
+	JMP          finished1095
 
-skip1082:
+skip1103:
 	CMPQ         CX, $const_Divide
-	JNE          skip1083
+	JNE          skip1104
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -18104,12 +18941,12 @@ skip1082:
 	VDIVPS       Z28, Z2, Z2
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1075
-	JMP          finished1074
+	JNE          next1096
+	JMP          finished1095
 
-skip1083:
+skip1104:
 	CMPQ      CX, $const_Div
-	JNE       skip1084
+	JNE       skip1105
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -18126,12 +18963,12 @@ skip1083:
 	VDIVPS    Z28, Z2, Z2
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1075
-	JMP       finished1074
+	JNE       next1096
+	JMP       finished1095
 
-skip1084:
+skip1105:
 	CMPQ      CX, $const_Max
-	JNE       skip1085
+	JNE       skip1106
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -18154,16 +18991,33 @@ skip1084:
 	VMOVAPS   Z28, K7, Z2
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1075
-	JMP       finished1074
+	JNE       next1096
+	JMP       finished1095
 
-skip1085:
-finished1074:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip1106:
+finished1095:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip1108
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xd272
+	VMOVDQU16 Y2, K1, (AX)(CX*2)
+	JMP       stored1107
+
+skip1108:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -18171,48 +19025,50 @@ finished1074:
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z2, K1, (AX)
-	ADDQ    $3, (SP)
-	JMP     rows890
 
-fewer1038:
+stored1107:
+	ADDQ $3, (SP)
+	JMP  rows908
+
+fewer1059:
 	CMPQ CX, $2
-	JLT  fewer1087
+	JLT  fewer1109
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided1088
+	JEQ  strided1110
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found1089
+	JMP  found1111
 
-strided1088:
+strided1110:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found1089:
+found1111:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed1090
+	JEQ    summed1112
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip1091
+	JNE    skip1113
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip1092
+	JNE    skip1114
 
-tap1093:
+tap1115:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1094:
+step1116:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -18223,22 +19079,22 @@ step1094:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1094
+	JNE          step1116
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1093
-	JMP          summed1090
+	JNE          tap1115
+	JMP          summed1112
 
-skip1092:
+skip1114:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1095
+	JNE  skip1117
 
-tap1096:
+tap1118:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1097:
+step1119:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -18250,22 +19106,22 @@ step1097:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1097
+	JNE          step1119
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1096
-	JMP          summed1090
+	JNE          tap1118
+	JMP          summed1112
 
-skip1095:
+skip1117:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1098
+	JNE  skip1120
 
-tap1099:
+tap1121:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1100:
+step1122:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -18278,22 +19134,22 @@ step1100:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1100
+	JNE          step1122
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1099
-	JMP          summed1090
+	JNE          tap1121
+	JMP          summed1112
 
-skip1098:
+skip1120:
 	CMPQ 32(SP), $16
-	JNE  skip1101
+	JNE  skip1123
 
-tap1102:
+tap1124:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1103:
+step1125:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -18304,19 +19160,19 @@ step1103:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1103
+	JNE          step1125
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1102
-	JMP          summed1090
+	JNE          tap1124
+	JMP          summed1112
 
-skip1101:
-tap1104:
+skip1123:
+tap1126:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1105:
+step1127:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -18327,22 +19183,22 @@ step1105:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1105
+	JNE          step1127
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1104
-	JMP          summed1090
+	JNE          tap1126
+	JMP          summed1112
 
-skip1091:
+skip1113:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip1106
+	JNE  skip1128
 
-tap1107:
+tap1129:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1108:
+step1130:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -18351,24 +19207,24 @@ step1108:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step1108
+	JNE         step1130
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap1107
-	JMP         summed1090
+	JNE         tap1129
+	JMP         summed1112
 
-skip1106:
+skip1128:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip1109
+	JNE  skip1131
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip1110
+	JNE  skip1132
 
-tap1111:
+tap1133:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1112:
+step1134:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -18377,22 +19233,22 @@ step1112:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1112
+	JNE          step1134
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1111
-	JMP          summed1090
+	JNE          tap1133
+	JMP          summed1112
 
-skip1110:
+skip1132:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1113
+	JNE  skip1135
 
-tap1114:
+tap1136:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1115:
+step1137:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -18403,22 +19259,22 @@ step1115:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1115
+	JNE          step1137
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1114
-	JMP          summed1090
+	JNE          tap1136
+	JMP          summed1112
 
-skip1113:
+skip1135:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1116
+	JNE  skip1138
 
-tap1117:
+tap1139:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1118:
+step1140:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -18429,19 +19285,19 @@ step1118:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1118
+	JNE          step1140
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1117
-	JMP          summed1090
+	JNE          tap1139
+	JMP          summed1112
 
-skip1116:
-tap1119:
+skip1138:
+tap1141:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1120:
+step1142:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -18450,23 +19306,23 @@ step1120:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1120
+	JNE          step1142
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1119
-	JMP          summed1090
+	JNE          tap1141
+	JMP          summed1112
 
-skip1109:
+skip1131:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap1121:
+tap1143:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1122:
+step1144:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -18478,33 +19334,33 @@ step1122:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step1122
+	JNE       step1144
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap1121
+	JNE       tap1143
 
-summed1090:
+summed1112:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished1123
+	JEQ  finished1145
 
-next1124:
+next1146:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip1125
+	JNE          skip1147
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1124
-	JMP          finished1123
+	JNE          next1146
+	JMP          finished1145
 
-skip1125:
+skip1147:
 	CMPQ      CX, $const_Add
-	JNE       skip1126
+	JNE       skip1148
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -18518,12 +19374,12 @@ skip1125:
 	VADDPS    Z28, Z1, Z1
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1124
-	JMP       finished1123
+	JNE       next1146
+	JMP       finished1145
 
-skip1126:
+skip1148:
 	CMPQ        CX, $const_Affine
-	JNE         skip1127
+	JNE         skip1149
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -18533,24 +19389,24 @@ skip1126:
 	VFMADD213PS Z28, Z24, Z1
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next1124
-	JMP         finished1123
+	JNE         next1146
+	JMP         finished1145
 
-skip1127:
+skip1149:
 	CMPQ         CX, $const_AtMost
-	JNE          skip1128
+	JNE          skip1150
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1124
-	JMP          finished1123
+	JNE          next1146
+	JMP          finished1145
 
-skip1128:
+skip1150:
 	CMPQ      CX, $const_Mul
-	JNE       skip1129
+	JNE       skip1151
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -18564,12 +19420,12 @@ skip1128:
 	VMULPS    Z28, Z1, Z1
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1124
-	JMP       finished1123
+	JNE       next1146
+	JMP       finished1145
 
-skip1129:
+skip1151:
 	CMPQ         CX, $const_Shift
-	JNE          skip1130
+	JNE          skip1152
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -18581,12 +19437,12 @@ skip1129:
 	VADDPS       Z28, Z1, Z1
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1124
-	JMP          finished1123
+	JNE          next1146
+	JMP          finished1145
 
-skip1130:
+skip1152:
 	CMPQ         CX, $const_Scale
-	JNE          skip1131
+	JNE          skip1153
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -18598,12 +19454,12 @@ skip1130:
 	VMULPS       Z28, Z1, Z1
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1124
-	JMP          finished1123
+	JNE          next1146
+	JMP          finished1145
 
-skip1131:
+skip1153:
 	CMPQ         CX, $const_Divide
-	JNE          skip1132
+	JNE          skip1154
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -18615,12 +19471,12 @@ skip1131:
 	VDIVPS       Z28, Z1, Z1
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1124
-	JMP          finished1123
+	JNE          next1146
+	JMP          finished1145
 
-skip1132:
+skip1154:
 	CMPQ      CX, $const_Div
-	JNE       skip1133
+	JNE       skip1155
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -18634,12 +19490,12 @@ skip1132:
 	VDIVPS    Z28, Z1, Z1
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1124
-	JMP       finished1123
+	JNE       next1146
+	JMP       finished1145
 
-skip1133:
+skip1155:
 	CMPQ      CX, $const_Max
-	JNE       skip1134
+	JNE       skip1156
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -18657,59 +19513,74 @@ skip1133:
 	VMOVAPS   Z28, K7, Z1
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1124
-	JMP       finished1123
+	JNE       next1146
+	JMP       finished1145
 
-skip1134:
-finished1123:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip1156:
+finished1145:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip1158
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, K1, (AX)(CX*2)
+	ADDQ      BX, AX
+	LONG      $0x487ef262
+	WORD      $0xc972
+	VMOVDQU16 Y1, K1, (AX)(CX*2)
+	JMP       stored1157
+
+skip1158:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
-	ADDQ    $2, (SP)
-	JMP     rows890
 
-fewer1087:
+stored1157:
+	ADDQ $2, (SP)
+	JMP  rows908
+
+fewer1109:
 	CMPQ CX, $1
-	JLT  fewer1136
+	JLT  fewer1159
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided1137
+	JEQ  strided1160
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found1138
+	JMP  found1161
 
-strided1137:
+strided1160:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found1138:
+found1161:
 	VXORPS Z0, Z0, Z0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed1139
+	JEQ    summed1162
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip1140
+	JNE    skip1163
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip1141
+	JNE    skip1164
 
-tap1142:
+tap1165:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1143:
+step1166:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -18718,22 +19589,22 @@ step1143:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1143
+	JNE          step1166
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1142
-	JMP          summed1139
+	JNE          tap1165
+	JMP          summed1162
 
-skip1141:
+skip1164:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1144
+	JNE  skip1167
 
-tap1145:
+tap1168:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1146:
+step1169:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -18743,22 +19614,22 @@ step1146:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1146
+	JNE          step1169
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1145
-	JMP          summed1139
+	JNE          tap1168
+	JMP          summed1162
 
-skip1144:
+skip1167:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1147
+	JNE  skip1170
 
-tap1148:
+tap1171:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1149:
+step1172:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -18768,22 +19639,22 @@ step1149:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1149
+	JNE          step1172
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1148
-	JMP          summed1139
+	JNE          tap1171
+	JMP          summed1162
 
-skip1147:
+skip1170:
 	CMPQ 32(SP), $16
-	JNE  skip1150
+	JNE  skip1173
 
-tap1151:
+tap1174:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1152:
+step1175:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -18792,19 +19663,19 @@ step1152:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1152
+	JNE          step1175
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1151
-	JMP          summed1139
+	JNE          tap1174
+	JMP          summed1162
 
-skip1150:
-tap1153:
+skip1173:
+tap1176:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1154:
+step1177:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -18813,68 +19684,68 @@ step1154:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1154
+	JNE          step1177
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1153
-	JMP          summed1139
+	JNE          tap1176
+	JMP          summed1162
 
-skip1140:
+skip1163:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip1155
+	JNE  skip1178
 
-tap1156:
+tap1179:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1157:
+step1180:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step1157
+	JNE         step1180
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap1156
-	JMP         summed1139
+	JNE         tap1179
+	JMP         summed1162
 
-skip1155:
+skip1178:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip1158
+	JNE  skip1181
 	CMPQ Tile_Format+0(DI), $const_float16
-	JNE  skip1159
+	JNE  skip1182
 
-tap1160:
+tap1183:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1161:
+step1184:
 	VBROADCASTSS (BX), Z24
 	VCVTPH2PS    (R8)(AX*1), Z28
 	VFMADD231PS  Z28, Z24, Z0
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1161
+	JNE          step1184
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1160
-	JMP          summed1139
+	JNE          tap1183
+	JMP          summed1162
 
-skip1159:
+skip1182:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip1162
+	JNE  skip1185
 
-tap1163:
+tap1186:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1164:
+step1187:
 	VBROADCASTSS (BX), Z24
 	VPMOVZXWD    (R8)(AX*1), Z28
 	VPSLLD       $16, Z28, Z28
@@ -18882,22 +19753,22 @@ step1164:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1164
+	JNE          step1187
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1163
-	JMP          summed1139
+	JNE          tap1186
+	JMP          summed1162
 
-skip1162:
+skip1185:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip1165
+	JNE  skip1188
 
-tap1166:
+tap1189:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1167:
+step1190:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	LONG         $0x403e9262
@@ -18905,41 +19776,41 @@ step1167:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1167
+	JNE          step1190
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1166
-	JMP          summed1139
+	JNE          tap1189
+	JMP          summed1162
 
-skip1165:
-tap1168:
+skip1188:
+tap1191:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1169:
+step1192:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step1169
+	JNE          step1192
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap1168
-	JMP          summed1139
+	JNE          tap1191
+	JMP          summed1162
 
-skip1158:
+skip1181:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 
-tap1170:
+tap1193:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step1171:
+step1194:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -18947,32 +19818,32 @@ step1171:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step1171
+	JNE       step1194
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap1170
+	JNE       tap1193
 
-summed1139:
+summed1162:
 	MOVQ Tile_Steps+0(DI), DX
 	CMPQ DX, 24(SP)
-	JEQ  finished1172
+	JEQ  finished1195
 
-next1173:
+next1196:
 	MOVQ         Step_Op+0(DX), CX
 	CMPQ         CX, $const_AtLeast
-	JNE          skip1174
+	JNE          skip1197
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1173
-	JMP          finished1172
+	JNE          next1196
+	JMP          finished1195
 
-skip1174:
+skip1197:
 	CMPQ      CX, $const_Add
-	JNE       skip1175
+	JNE       skip1198
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -18983,12 +19854,12 @@ skip1174:
 	VADDPS    Z28, Z0, Z0
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1173
-	JMP       finished1172
+	JNE       next1196
+	JMP       finished1195
 
-skip1175:
+skip1198:
 	CMPQ        CX, $const_Affine
-	JNE         skip1176
+	JNE         skip1199
 	MOVQ        Step_Data+0(DX), AX
 	MOVQ        Step_Shifts+0(DX), BX
 	MOVQ        Tile_Col+0(DI), CX
@@ -18997,23 +19868,23 @@ skip1175:
 	VFMADD213PS Z28, Z24, Z0
 	ADDQ        $Step__size, DX
 	CMPQ        DX, 24(SP)
-	JNE         next1173
-	JMP         finished1172
+	JNE         next1196
+	JMP         finished1195
 
-skip1176:
+skip1199:
 	CMPQ         CX, $const_AtMost
-	JNE          skip1177
+	JNE          skip1200
 	MOVQ         Step_Data+0(DX), AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1173
-	JMP          finished1172
+	JNE          next1196
+	JMP          finished1195
 
-skip1177:
+skip1200:
 	CMPQ      CX, $const_Mul
-	JNE       skip1178
+	JNE       skip1201
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -19024,12 +19895,12 @@ skip1177:
 	VMULPS    Z28, Z0, Z0
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1173
-	JMP       finished1172
+	JNE       next1196
+	JMP       finished1195
 
-skip1178:
+skip1201:
 	CMPQ         CX, $const_Shift
-	JNE          skip1179
+	JNE          skip1202
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -19038,12 +19909,12 @@ skip1178:
 	VADDPS       Z28, Z0, Z0
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1173
-	JMP          finished1172
+	JNE          next1196
+	JMP          finished1195
 
-skip1179:
+skip1202:
 	CMPQ         CX, $const_Scale
-	JNE          skip1180
+	JNE          skip1203
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -19052,12 +19923,12 @@ skip1179:
 	VMULPS       Z28, Z0, Z0
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1173
-	JMP          finished1172
+	JNE          next1196
+	JMP          finished1195
 
-skip1180:
+skip1203:
 	CMPQ         CX, $const_Divide
-	JNE          skip1181
+	JNE          skip1204
 	MOVQ         Step_Row+0(DX), BX
 	MOVQ         (SP), AX
 	IMULQ        BX, AX
@@ -19066,12 +19937,12 @@ skip1180:
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         $Step__size, DX
 	CMPQ         DX, 24(SP)
-	JNE          next1173
-	JMP          finished1172
+	JNE          next1196
+	JMP          finished1195
 
-skip1181:
+skip1204:
 	CMPQ      CX, $const_Div
-	JNE       skip1182
+	JNE       skip1205
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -19082,12 +19953,12 @@ skip1181:
 	VDIVPS    Z28, Z0, Z0
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1173
-	JMP       finished1172
+	JNE       next1196
+	JMP       finished1195
 
-skip1182:
+skip1205:
 	CMPQ      CX, $const_Max
-	JNE       skip1183
+	JNE       skip1206
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -19100,27 +19971,38 @@ skip1182:
 	VMOVAPS   Z28, K7, Z0
 	ADDQ      $Step__size, DX
 	CMPQ      DX, 24(SP)
-	JNE       next1173
-	JMP       finished1172
+	JNE       next1196
+	JMP       finished1195
 
-skip1183:
-finished1172:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	SUBQ    Tile_CSkipped+0(DI), AX
+skip1206:
+finished1195:
+	MOVQ      Tile_CRow+0(DI), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Tile_C+0(DI), AX
+	SUBQ      Tile_CSkipped+0(DI), AX
+	CMPQ      Tile_CFormat+0(DI), $const_bfloat16
+	JNE       skip1208
+	MOVQ      Tile_Col+0(DI), CX
+	LONG      $0x487ef262
+	WORD      $0xc072
+	VMOVDQU16 Y0, K1, (AX)(CX*2)
+	JMP       stored1207
+
+skip1208:
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
-	ADDQ    $1, (SP)
-	JMP     rows890
 
-fewer1136:
+stored1207:
+	ADDQ $1, (SP)
+	JMP  rows908
+
+fewer1159:
 	VZEROUPPER
 	RET
 
-skip889:
+skip907:
 	VZEROUPPER
 	RET
 
@@ -19241,17 +20123,41 @@ columns7:
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
+	CMPQ   CX, $80
+	JLT    short8
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
 
-step9:
+strands9:
+	VMOVUPS     (R8)(BX*1), Z4
+	VFMADD231PS (AX), Z4, Z0
+	VMOVUPS     64(R8)(BX*1), Z4
+	VFMADD231PS 64(AX), Z4, Z1
+	VMOVUPS     128(R8)(BX*1), Z4
+	VFMADD231PS 128(AX), Z4, Z2
+	VMOVUPS     192(R8)(BX*1), Z4
+	VFMADD231PS 192(AX), Z4, Z3
+	ADDQ        $256, AX
+	ADDQ        $256, BX
+	SUBQ        $64, CX
+	CMPQ        CX, $80
+	JGE         strands9
+	VADDPS      Z1, Z0, Z0
+	VADDPS      Z2, Z0, Z0
+	VADDPS      Z3, Z0, Z0
+
+short8:
+step11:
 	VMOVUPS     (AX), Z1
 	VMOVUPS     (R8)(BX*1), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $64, AX
 	ADDQ        $64, BX
 	SUBQ        $16, CX
-	JEQ         summed8
+	JEQ         summed10
 	CMPQ        CX, $16
-	JGE         step9
+	JGE         step11
 	LEAQ        -64(AX)(CX*4), AX
 	LEAQ        -64(BX)(CX*4), BX
 	VMOVUPS     (AX), Z1
@@ -19260,7 +20166,7 @@ step9:
 	VXORPS      Z2, Z2, K1, Z2
 	VFMADD231PS Z1, Z2, Z0
 
-summed8:
+summed10:
 	VEXTRACTF64X4 $1, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $1, Y0, X1
@@ -19279,15 +20185,15 @@ summed8:
 done6:
 skip1:
 	CMPQ Dots_Format+0(DI), $const_float16
-	JNE  skip10
+	JNE  skip12
 	MOVQ Dots_B+0(DI), R8
 	MOVQ Dots_BCol+0(DI), SI
 	MOVQ Dots_C+0(DI), DX
 	MOVQ Dots_Cols+0(DI), R14
 
-columns12:
+columns14:
 	CMPQ   R14, $4
-	JLT    done11
+	JLT    done13
 	VXORPS Z0, Z0, Z0
 	LEAQ   (R8)(SI*1), R9
 	VXORPS Z1, Z1, Z1
@@ -19299,7 +20205,7 @@ columns12:
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step14:
+step16:
 	VMOVUPS     (AX), Z4
 	VCVTPH2PS   (R8)(BX*1), Z5
 	VFMADD231PS Z4, Z5, Z0
@@ -19312,9 +20218,9 @@ step14:
 	ADDQ        $64, AX
 	ADDQ        $32, BX
 	SUBQ        $16, CX
-	JEQ         summed13
+	JEQ         summed15
 	CMPQ        CX, $16
-	JGE         step14
+	JGE         step16
 	LEAQ        -64(AX)(CX*4), AX
 	LEAQ        -32(BX)(CX*2), BX
 	VMOVUPS     (AX), Z4
@@ -19332,7 +20238,7 @@ step14:
 	VXORPS      Z5, Z5, K1, Z5
 	VFMADD231PS Z4, Z5, Z3
 
-summed13:
+summed15:
 	VEXTRACTF64X4 $1, Z0, Y4
 	VADDPS        Y4, Y0, Y0
 	VEXTRACTF128  $1, Y0, X4
@@ -19376,27 +20282,51 @@ summed13:
 	LEAQ          (R11)(SI*1), R8
 	ADDQ          $16, DX
 	SUBQ          $4, R14
-	JMP           columns12
+	JMP           columns14
 
-done11:
-columns16:
+done13:
+columns18:
 	CMPQ   R14, $1
-	JLT    done15
+	JLT    done17
 	VXORPS Z0, Z0, Z0
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
+	CMPQ   CX, $80
+	JLT    short19
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
 
-step18:
+strands20:
+	VCVTPH2PS   (R8)(BX*1), Z4
+	VFMADD231PS (AX), Z4, Z0
+	VCVTPH2PS   32(R8)(BX*1), Z4
+	VFMADD231PS 64(AX), Z4, Z1
+	VCVTPH2PS   64(R8)(BX*1), Z4
+	VFMADD231PS 128(AX), Z4, Z2
+	VCVTPH2PS   96(R8)(BX*1), Z4
+	VFMADD231PS 192(AX), Z4, Z3
+	ADDQ        $256, AX
+	ADDQ        $128, BX
+	SUBQ        $64, CX
+	CMPQ        CX, $80
+	JGE         strands20
+	VADDPS      Z1, Z0, Z0
+	VADDPS      Z2, Z0, Z0
+	VADDPS      Z3, Z0, Z0
+
+short19:
+step22:
 	VMOVUPS     (AX), Z1
 	VCVTPH2PS   (R8)(BX*1), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $64, AX
 	ADDQ        $32, BX
 	SUBQ        $16, CX
-	JEQ         summed17
+	JEQ         summed21
 	CMPQ        CX, $16
-	JGE         step18
+	JGE         step22
 	LEAQ        -64(AX)(CX*4), AX
 	LEAQ        -32(BX)(CX*2), BX
 	VMOVUPS     (AX), Z1
@@ -19405,7 +20335,7 @@ step18:
 	VXORPS      Z2, Z2, K1, Z2
 	VFMADD231PS Z1, Z2, Z0
 
-summed17:
+summed21:
 	VEXTRACTF64X4 $1, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $1, Y0, X1
@@ -19419,20 +20349,20 @@ summed17:
 	LEAQ          (R8)(SI*1), R8
 	ADDQ          $4, DX
 	SUBQ          $1, R14
-	JMP           columns16
+	JMP           columns18
 
-done15:
-skip10:
+done17:
+skip12:
 	CMPQ Dots_Format+0(DI), $const_bfloat16
-	JNE  skip19
+	JNE  skip23
 	MOVQ Dots_B+0(DI), R8
 	MOVQ Dots_BCol+0(DI), SI
 	MOVQ Dots_C+0(DI), DX
 	MOVQ Dots_Cols+0(DI), R14
 
-columns21:
+columns25:
 	CMPQ   R14, $4
-	JLT    done20
+	JLT    done24
 	VXORPS Z0, Z0, Z0
 	LEAQ   (R8)(SI*1), R9
 	VXORPS Z1, Z1, Z1
@@ -19444,107 +20374,20 @@ columns21:
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step23:
-	VMOVUPS     (AX), Z4
-	VPMOVZXWD   (R8)(BX*1), Z5
-	VPSLLD      $16, Z5, Z5
-	VFMADD231PS Z4, Z5, Z0
-	VPMOVZXWD   (R9)(BX*1), Z5
-	VPSLLD      $16, Z5, Z5
-	VFMADD231PS Z4, Z5, Z1
-	VPMOVZXWD   (R10)(BX*1), Z5
-	VPSLLD      $16, Z5, Z5
-	VFMADD231PS Z4, Z5, Z2
-	VPMOVZXWD   (R11)(BX*1), Z5
-	VPSLLD      $16, Z5, Z5
-	VFMADD231PS Z4, Z5, Z3
-	ADDQ        $64, AX
-	ADDQ        $32, BX
-	SUBQ        $16, CX
-	JEQ         summed22
-	CMPQ        CX, $16
-	JGE         step23
-	LEAQ        -64(AX)(CX*4), AX
-	LEAQ        -32(BX)(CX*2), BX
-	VMOVUPS     (AX), Z4
-	VXORPS      Z4, Z4, K1, Z4
-	VPMOVZXWD   (R8)(BX*1), Z5
-	VPSLLD      $16, Z5, Z5
-	VXORPS      Z5, Z5, K1, Z5
-	VFMADD231PS Z4, Z5, Z0
-	VPMOVZXWD   (R9)(BX*1), Z5
-	VPSLLD      $16, Z5, Z5
-	VXORPS      Z5, Z5, K1, Z5
-	VFMADD231PS Z4, Z5, Z1
-	VPMOVZXWD   (R10)(BX*1), Z5
-	VPSLLD      $16, Z5, Z5
-	VXORPS      Z5, Z5, K1, Z5
-	VFMADD231PS Z4, Z5, Z2
-	VPMOVZXWD   (R11)(BX*1), Z5
-	VPSLLD      $16, Z5, Z5
-	VXORPS      Z5, Z5, K1, Z5
-	VFMADD231PS Z4, Z5, Z3
-
-summed22:
-	VEXTRACTF64X4 $1, Z0, Y4
-	VADDPS        Y4, Y0, Y0
-	VEXTRACTF128  $1, Y0, X4
-	VADDPS        X4, X0, X0
-	VUNPCKHPD     X0, X0, X4
-	VADDPS        X4, X0, X0
-	VMOVSHDUP     X0, X4
-	VADDPS        X4, X0, X0
-	VADDSS        (DX), X0, X0
-	VMOVSS        X0, (DX)
-	VEXTRACTF64X4 $1, Z1, Y4
-	VADDPS        Y4, Y1, Y1
-	VEXTRACTF128  $1, Y1, X4
-	VADDPS        X4, X1, X1
-	VUNPCKHPD     X1, X1, X4
-	VADDPS        X4, X1, X1
-	VMOVSHDUP     X1, X4
-	VADDPS        X4, X1, X1
-	VADDSS        4(DX), X1, X1
-	VMOVSS        X1, 4(DX)
-	VEXTRACTF64X4 $1, Z2, Y4
-	VADDPS        Y4, Y2, Y2
-	VEXTRACTF128  $1, Y2, X4
-	VADDPS        X4, X2, X2
-	VUNPCKHPD     X2, X2, X4
-	VADDPS        X4, X2, X2
-	VMOVSHDUP     X2, X4
-	VADDPS        X4, X2, X2
-	VADDSS        8(DX), X2, X2
-	VMOVSS        X2, 8(DX)
-	VEXTRACTF64X4 $1, Z3, Y4
-	VADDPS        Y4, Y3, Y3
-	VEXTRACTF128  $1, Y3, X4
-	VADDPS        X4, X3, X3
-	VUNPCKHPD     X3, X3, X4
-	VADDPS        X4, X3, X3
-	VMOVSHDUP     X3, X4
-	VADDPS        X4, X3, X3
-	VADDSS        12(DX), X3, X3
-	VMOVSS        X3, 12(DX)
-	LEAQ          (R11)(SI*1), R8
-	ADDQ          $16, DX
-	SUBQ          $4, R14
-	JMP           columns21
-
-done20:
-columns25:
-	CMPQ   R14, $1
-	JLT    done24
-	VXORPS Z0, Z0, Z0
-	MOVQ   Dots_A+0(DI), AX
-	MOVQ   Dots_Depth+0(DI), CX
-	XORQ   BX, BX
-
 step27:
-	VMOVUPS     (AX), Z1
-	VPMOVZXWD   (R8)(BX*1), Z2
-	VPSLLD      $16, Z2, Z2
-	VFMADD231PS Z1, Z2, Z0
+	VMOVUPS     (AX), Z4
+	VPMOVZXWD   (R8)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VFMADD231PS Z4, Z5, Z0
+	VPMOVZXWD   (R9)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VFMADD231PS Z4, Z5, Z1
+	VPMOVZXWD   (R10)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VFMADD231PS Z4, Z5, Z2
+	VPMOVZXWD   (R11)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VFMADD231PS Z4, Z5, Z3
 	ADDQ        $64, AX
 	ADDQ        $32, BX
 	SUBQ        $16, CX
@@ -19553,6 +20396,121 @@ step27:
 	JGE         step27
 	LEAQ        -64(AX)(CX*4), AX
 	LEAQ        -32(BX)(CX*2), BX
+	VMOVUPS     (AX), Z4
+	VXORPS      Z4, Z4, K1, Z4
+	VPMOVZXWD   (R8)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z0
+	VPMOVZXWD   (R9)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z1
+	VPMOVZXWD   (R10)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z2
+	VPMOVZXWD   (R11)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z3
+
+summed26:
+	VEXTRACTF64X4 $1, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF128  $1, Y0, X4
+	VADDPS        X4, X0, X0
+	VUNPCKHPD     X0, X0, X4
+	VADDPS        X4, X0, X0
+	VMOVSHDUP     X0, X4
+	VADDPS        X4, X0, X0
+	VADDSS        (DX), X0, X0
+	VMOVSS        X0, (DX)
+	VEXTRACTF64X4 $1, Z1, Y4
+	VADDPS        Y4, Y1, Y1
+	VEXTRACTF128  $1, Y1, X4
+	VADDPS        X4, X1, X1
+	VUNPCKHPD     X1, X1, X4
+	VADDPS        X4, X1, X1
+	VMOVSHDUP     X1, X4
+	VADDPS        X4, X1, X1
+	VADDSS        4(DX), X1, X1
+	VMOVSS        X1, 4(DX)
+	VEXTRACTF64X4 $1, Z2, Y4
+	VADDPS        Y4, Y2, Y2
+	VEXTRACTF128  $1, Y2, X4
+	VADDPS        X4, X2, X2
+	VUNPCKHPD     X2, X2, X4
+	VADDPS        X4, X2, X2
+	VMOVSHDUP     X2, X4
+	VADDPS        X4, X2, X2
+	VADDSS        8(DX), X2, X2
+	VMOVSS        X2, 8(DX)
+	VEXTRACTF64X4 $1, Z3, Y4
+	VADDPS        Y4, Y3, Y3
+	VEXTRACTF128  $1, Y3, X4
+	VADDPS        X4, X3, X3
+	VUNPCKHPD     X3, X3, X4
+	VADDPS        X4, X3, X3
+	VMOVSHDUP     X3, X4
+	VADDPS        X4, X3, X3
+	VADDSS        12(DX), X3, X3
+	VMOVSS        X3, 12(DX)
+	LEAQ          (R11)(SI*1), R8
+	ADDQ          $16, DX
+	SUBQ          $4, R14
+	JMP           columns25
+
+done24:
+columns29:
+	CMPQ   R14, $1
+	JLT    done28
+	VXORPS Z0, Z0, Z0
+	MOVQ   Dots_A+0(DI), AX
+	MOVQ   Dots_Depth+0(DI), CX
+	XORQ   BX, BX
+	CMPQ   CX, $80
+	JLT    short30
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+
+strands31:
+	VPMOVZXWD   (R8)(BX*1), Z4
+	VPSLLD      $16, Z4, Z4
+	VFMADD231PS (AX), Z4, Z0
+	VPMOVZXWD   32(R8)(BX*1), Z4
+	VPSLLD      $16, Z4, Z4
+	VFMADD231PS 64(AX), Z4, Z1
+	VPMOVZXWD   64(R8)(BX*1), Z4
+	VPSLLD      $16, Z4, Z4
+	VFMADD231PS 128(AX), Z4, Z2
+	VPMOVZXWD   96(R8)(BX*1), Z4
+	VPSLLD      $16, Z4, Z4
+	VFMADD231PS 192(AX), Z4, Z3
+	ADDQ        $256, AX
+	ADDQ        $128, BX
+	SUBQ        $64, CX
+	CMPQ        CX, $80
+	JGE         strands31
+	VADDPS      Z1, Z0, Z0
+	VADDPS      Z2, Z0, Z0
+	VADDPS      Z3, Z0, Z0
+
+short30:
+step33:
+	VMOVUPS     (AX), Z1
+	VPMOVZXWD   (R8)(BX*1), Z2
+	VPSLLD      $16, Z2, Z2
+	VFMADD231PS Z1, Z2, Z0
+	ADDQ        $64, AX
+	ADDQ        $32, BX
+	SUBQ        $16, CX
+	JEQ         summed32
+	CMPQ        CX, $16
+	JGE         step33
+	LEAQ        -64(AX)(CX*4), AX
+	LEAQ        -32(BX)(CX*2), BX
 	VMOVUPS     (AX), Z1
 	VXORPS      Z1, Z1, K1, Z1
 	VPMOVZXWD   (R8)(BX*1), Z2
@@ -19560,7 +20518,7 @@ step27:
 	VXORPS      Z2, Z2, K1, Z2
 	VFMADD231PS Z1, Z2, Z0
 
-summed26:
+summed32:
 	VEXTRACTF64X4 $1, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $1, Y0, X1
@@ -19574,10 +20532,10 @@ summed26:
 	LEAQ          (R8)(SI*1), R8
 	ADDQ          $4, DX
 	SUBQ          $1, R14
-	JMP           columns25
+	JMP           columns29
 
-done24:
-skip19:
+done28:
+skip23:
 	VZEROUPPER
 	RET
 
@@ -35431,17 +36389,41 @@ columns7:
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
+	CMPQ   CX, $40
+	JLT    short8
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
 
-step9:
+strands9:
+	VMOVUPD     (R8)(BX*1), Z4
+	VFMADD231PD (AX), Z4, Z0
+	VMOVUPD     64(R8)(BX*1), Z4
+	VFMADD231PD 64(AX), Z4, Z1
+	VMOVUPD     128(R8)(BX*1), Z4
+	VFMADD231PD 128(AX), Z4, Z2
+	VMOVUPD     192(R8)(BX*1), Z4
+	VFMADD231PD 192(AX), Z4, Z3
+	ADDQ        $256, AX
+	ADDQ        $256, BX
+	SUBQ        $32, CX
+	CMPQ        CX, $40
+	JGE         strands9
+	VADDPD      Z1, Z0, Z0
+	VADDPD      Z2, Z0, Z0
+	VADDPD      Z3, Z0, Z0
+
+short8:
+step11:
 	VMOVUPD     (AX), Z1
 	VMOVUPD     (R8)(BX*1), Z2
 	VFMADD231PD Z1, Z2, Z0
 	ADDQ        $64, AX
 	ADDQ        $64, BX
 	SUBQ        $8, CX
-	JEQ         summed8
+	JEQ         summed10
 	CMPQ        CX, $8
-	JGE         step9
+	JGE         step11
 	LEAQ        -64(AX)(CX*8), AX
 	LEAQ        -64(BX)(CX*8), BX
 	VMOVUPD     (AX), Z1
@@ -35450,7 +36432,7 @@ step9:
 	VXORPD      Z2, Z2, K1, Z2
 	VFMADD231PD Z1, Z2, Z0
 
-summed8:
+summed10:
 	VEXTRACTF64X4 $1, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VEXTRACTF128  $1, Y0, X1

@@ -260,5 +260,9 @@ func TestPairsMultiplyAsTheirHalvesDo(t *testing.T) {
 		}
 		fast, slow := product(a, paired, depth, Pairs), product(wideA, wideB, 2*depth, native)
 		t.agree(func() { k.Run(fast) }, func() { runTile[float32](slow) }, 0, c)
+
+		narrow := t.matrix(tensor.BFloat16, rows, cols)
+		fast.C, fast.CRow, fast.CFormat = narrow.Data, narrow.Row, bfloat16
+		t.agree(func() { k.Run(fast) }, func() { Copy(narrow.Matrix, c.Matrix, rows, cols) }, 0, narrow)
 	}, tensor.BFloat16)
 }

@@ -49,7 +49,8 @@ type Tile struct {
 	Steps    []Step
 	C        unsafe.Pointer
 	CRow     int
-	CSkipped int // the bytes of the first rows, if C lacks them
+	CSkipped int    // the bytes of the first rows, if C lacks them
+	CFormat  Format // may be that of BFloat16 if Format is Pairs, and then subnormal results are stored as zero
 
 	// A Product prefetches from Ahead, which it advances by AheadStep at each step. Any address will do.
 	Ahead     uintptr
