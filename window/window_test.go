@@ -68,7 +68,7 @@ func TestWindow(t *testing.T) {
 	showUntil(t, w, grey, shows(w, image.Pt(120, 200), image.Rect(0, 70, 120, 130), [][]uint32{{0x333333, 0xffffff}}))
 
 	for cause, frame := range map[error]*aten.Tensor{
-		aten.ErrDevice: s.Zeros([]int{2, 2}), aten.ErrShape: s.Narrow(colors, 1, 0, 0), aten.ErrArgument: nil,
+		aten.ErrDevice: s.Zeros([]int{2, 2}), aten.ErrShape: s.Narrow(colors, 1, 0, 0), aten.ErrReleased: nil,
 	} {
 		if err := w.Show(frame); !errors.Is(err, cause) {
 			t.Errorf("got %v, want %v", err, cause)
