@@ -15,7 +15,7 @@ const shrinkAttempts = 2000
 
 // simplifications each yield cases that are simpler than the one given.
 var simplifications = []func(*replay.Case) iter.Seq[*replay.Case]{
-	fewerSteps, smallerSizes, fewerDimensions, plainerArguments, plainerLayouts,
+	fewerSteps, smallerSizes, smallerSteps, fewerDimensions, plainerArguments, plainerLayouts,
 }
 
 // shrink returns the simplest case that it can reach from c by steps that keep it failing.
@@ -87,24 +87,29 @@ func (k cut) apply(t *replay.Tensor, dim int) {
 	}
 }
 
+func (k cut) applyToAll(c *replay.Case) {
+	for t := range c.EachTensor {
+		for dim := range t.Shape {
+			k.apply(t, dim)
+		}
+	}
+}
+
 // smallerSizes cuts every dimension and int of one size together, since they are likely to be tied. It then
 // cuts only those at one distance from the last dimension, as broadcasting ties them, and then each alone.
 func smallerSizes(c *replay.Case) iter.Seq[*replay.Case] {
 	return func(yield func(*replay.Case) bool) {
 		type place struct{ size, fromEnd int }
-		var sizes []int
 		var places []place
 		tensors := slices.Collect(c.EachTensor)
 		for _, t := range tensors {
-			sizes = append(sizes, t.Shape...)
 			for dim, size := range t.Shape {
 				if p := (place{size, len(t.Shape) - dim}); !slices.Contains(places, p) {
 					places = append(places, p)
 				}
 			}
 		}
-		slices.Sort(sizes)
-		for _, size := range slices.Backward(slices.Compact(sizes)) {
+		for _, size := range distinctSizes(c) {
 			for k := range cuts(size) {
 				if !yield(cutAll(c, k, false)) || !yield(cutAll(c, k, true)) {
 					return
@@ -133,6 +138,35 @@ func smallerSizes(c *replay.Case) iter.Seq[*replay.Case] {
 	}
 }
 
+// smallerSteps cuts the dimensions of one size in one step of several. Two steps
+// may meet at one element that is the first of one and the last of the other.
+func smallerSteps(c *replay.Case) iter.Seq[*replay.Case] {
+	return func(yield func(*replay.Case) bool) {
+		for i := 0; len(c.Before) > 0 && i <= len(c.Before); i++ {
+			step := func(c *replay.Case) *replay.Case { return &replay.Case{Step: c.Steps()[i]} }
+			for _, size := range distinctSizes(step(c)) {
+				for k := range cuts(size) {
+					next := c.Clone()
+					if k.applyToAll(step(next)); !yield(next) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// distinctSizes returns those of the dimensions of c's tensors, the largest first.
+func distinctSizes(c *replay.Case) []int {
+	var sizes []int
+	for t := range c.EachTensor {
+		sizes = append(sizes, t.Shape...)
+	}
+	slices.Sort(sizes)
+	slices.Reverse(sizes)
+	return slices.Compact(sizes)
+}
+
 // cutAll cuts every dimension of k's size. With numbers, ints that equal the size follow, and indices wrap around it.
 func cutAll(c *replay.Case, k cut, numbers bool) *replay.Case {
 	next := mapInts(c, func(n int) int {
@@ -141,11 +175,7 @@ func cutAll(c *replay.Case, k cut, numbers bool) *replay.Case {
 		}
 		return n
 	})
-	for t := range next.EachTensor {
-		for dim := range t.Shape {
-			k.apply(t, dim)
-		}
-	}
+	k.applyToAll(next)
 	for i, s := range next.Storages {
 		if numbers && s.DType == tensor.Int64 {
 			data := slices.Clone(s.Data)
