@@ -71,9 +71,6 @@ func Open(c *dispatch.Call, device tensor.Device) Engine {
 	return On(c, must(backend.Open(device)))
 }
 
-// Pool returns the pool of the engine's device.
-func (e Engine) Pool() *tensor.Pool { return e.pool }
-
 func (e Engine) backend() backend.Device {
 	if e.lastPool != e.pool {
 		e.lastPool, e.device = e.pool, backend.DeviceOf(e.pool)
