@@ -71,6 +71,9 @@ func nestedGraphs(depth int) string {
 }
 
 func TestLimitsAreNamed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it scans tens of megabytes")
+	}
 	var k sketch
 	good := k.entries(k.call("neg.default", "self", k.weight()))
 	list := func(item string, n int) string { return "[" + strings.Repeat(item+",", n) + item + "]" }
