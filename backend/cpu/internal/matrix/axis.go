@@ -1,5 +1,7 @@
 package matrix
 
+import "slices"
+
 // An axis is one direction in which a window slides: through the batch, or along a spatial dimension.
 type axis struct {
 	dim                               int // of the input and the output
@@ -63,7 +65,7 @@ func (a *axis) tapsWithin(output, margin int) (from, to int) {
 // spread replaces each offset by n of them, a step apart.
 func spread(offsets []int, n, step int) []int {
 	old := len(offsets)
-	offsets = append(offsets, make([]int, old*(n-1))...)
+	offsets = slices.Grow(offsets, old*(n-1))[:old*n]
 	for i := old - 1; i >= 0; i-- {
 		offset, run := offsets[i], offsets[i*n:][:n]
 		for j := range run {
