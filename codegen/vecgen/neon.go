@@ -141,7 +141,10 @@ func (a arm) lowWord(v value) gp {
 	return r
 }
 
-func (a arm) prefetch(m operand.Mem) { a.k.emit("PRFM", m, operand.LabelRef("PLDL1KEEP")) }
+func (a arm) prefetch(m operand.Mem) {
+	m.Disp &^= 7 // the instruction counts in words
+	a.k.emit("PRFM", m, operand.LabelRef("PLDL1KEEP"))
+}
 
 func (a arm) firstLanes(n gp, t tensor.DType) mask { return a.k.slidingMask(n, t) }
 
