@@ -90,14 +90,17 @@ func (r *resizing) columns(src *Tensor) *Tensor {
 	return r.s.Adopt(transposed.View(sizes, []int{0, height, 1, pitch * height}, 0))
 }
 
+// maxByteTaps is the most taps in one job. With more, the totals pass through memory from each job to the next.
+const maxByteTaps = 24
+
 // passBytes resizes dimension d of src into dst. Along d, the elements of src must be distinct.
 func (r *resizing) passBytes(dst, src *Tensor, d int) {
 	t, shift := r.fixedTaps(r.taps(src, d, tensor.Float64))
 	strides, count := src.Strides(), t.offsets.Sizes[0]
 	strides[d] = 0
 	var totals *Tensor
-	for first := 0; first < count; first += maxUnrolledTaps {
-		end := min(first+maxUnrolledTaps, count)
+	for first := 0; first < count; first += maxByteTaps {
+		end := min(first+maxByteTaps, count)
 		args := []lower.Arg{lower.In(src).Table(strides), lower.In(shift), lower.In(totals), lower.Flag(end == count)}
 		for k := first; k < end; k++ {
 			args = append(args, r.e.From(r.e.Select(t.offsets, 0, k)), r.e.From(r.e.Select(t.weights, 0, k)))

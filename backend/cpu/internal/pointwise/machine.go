@@ -38,6 +38,7 @@ type Machine struct {
 	planes     []vec.Plane // one for each slot
 	words      []uint64    // the memory of scalar slots, likewise
 	scratch    []byte      // that of the other temporary slots
+	capacity   int         // the most elements in a block
 	rows, cols int         // of the last block
 	changing   causes      // what differs in every block
 	faults     expr.Fault
@@ -189,7 +190,7 @@ func (m *Machine) Start(params []tensor.Scalar, capacity int) {
 	for i := range p.scalars {
 		m.words[p.scalars[i].slot] = p.scalars[i].value(params)
 	}
-	m.rows = 0
+	m.capacity, m.rows = capacity, 0
 }
 
 // Run evaluates the block that starts at some coordinates.
@@ -252,7 +253,9 @@ func (m *Machine) step(s *step, rows, cols int) {
 			vec.Stream(dst.RowAt(r, size), a.RowAt(r, size), cols*size)
 		}
 	case gather:
-		vec.Gather(*dst, m.window(s.args[0]), *b, size, rows, cols)
+		if window := m.window(s.args[0]); !m.borrowRow(s, &window, size, rows, cols) {
+			vec.Gather(*dst, window, *b, size, rows, cols)
+		}
 	case shift:
 		window, by := m.window(s.args[0]), &m.operands[s.args[1]]
 		window.Row, window.Col = window.Row+b.Row, window.Col+b.Col
@@ -267,6 +270,21 @@ func (m *Machine) step(s *step, rows, cols int) {
 	case offsets:
 		m.operands[s.args[0]].tabulate(dst.At, a, rows, cols)
 	}
+}
+
+// borrowRow makes a gather's slot the very run of its source that it would copy, and reports whether
+// there is one. If not, the slot is its own memory again.
+func (m *Machine) borrowRow(s *step, source *vec.Window, size, rows, cols int) bool {
+	dst, offsets := &m.planes[s.dst], &m.planes[s.args[1]]
+	if s.dst < len(m.operands) || s.shape != full || s.dst == m.plan.result || offsets.Col != 0 || source.Col != 1 {
+		return false
+	}
+	if first := source.First + *(*int)(offsets.At); rows == 1 && first >= 0 && first <= source.Len-cols {
+		dst.At = unsafe.Add(source.At, first*size)
+		return true
+	}
+	dst.At = unsafe.Pointer(&m.scratch[m.plan.slots[s.dst].offset*m.capacity])
+	return false
 }
 
 func (m *Machine) window(input int) vec.Window {
