@@ -234,7 +234,23 @@ func (t *tile) multiplyAdd(f format, x, y, acc op) {
 	}
 }
 
+// bypass fetches what lies ahead in each row of A, without displacing anything from the outer caches.
+//
+// That is for pairs alone. They are weights that meet a single row, as in a language model, which would otherwise flush
+// the code and data of every other job. And only AMD's processors take them: Intel's are slow at this prefetch.
+func (t *tile) bypass() {
+	const distance = 1024
+	for r := range t.rows {
+		for v := range t.vectors {
+			t.emit("PREFETCHNTA", t.a(r).Offset(distance+v*t.bytes))
+		}
+	}
+}
+
 func (t *tile) weighted(f format) {
+	if f == pairs {
+		t.bypass()
+	}
 	t.broadcast(at(pointerB), t.b(0))
 	t.lanewise(f, func(int) op { return t.b(0) })
 }
