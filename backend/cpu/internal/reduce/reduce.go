@@ -170,7 +170,8 @@ func (r *reduction) chooseFold() {
 // isOneBlock reports whether the job folds a small matrix as it lies in memory.
 func (r *reduction) isOneBlock() bool {
 	g, in, code := &r.grid, &r.In[0], r.Program.Code
-	if len(code) != 1 || code[0].Op != expr.Load || len(r.In) != 1 || in.DType != r.element || len(g.Sizes) != 2 {
+	loads := len(code) == 1 && code[0].Op == expr.Load && len(r.In) == 1 && r.Program.Outputs[0].DType == in.DType
+	if !loads || in.DType != r.element || len(g.Sizes) != 2 {
 		return false
 	}
 	rows := g.Sizes[1-g.Col]

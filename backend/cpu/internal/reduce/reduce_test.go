@@ -29,6 +29,8 @@ func randomJob(r *rand.Rand, sizes []int) *backend.Reduce {
 		ok := x.Cast(tensor.Float32).Ne(b.Const(tensor.Float32, tensor.FloatScalar(math.Inf(1))))
 		b.Store(x.Add(y).Check(ok, expr.ErrValue), dtype)
 		job.In, job.Program = append(job.In, cputest.Input(r, dtype, sizes)), b.Program()
+	case r.IntN(4) == 0:
+		job.Program, dtype = expr.Copy(dtype, tensor.Bool), tensor.Bool
 	}
 	if !job.Program.Uses(expr.Check) {
 		cputest.Sprinkle(r, job.In[0], math.NaN(), math.Inf(1), math.Inf(-1), 64, -64)
