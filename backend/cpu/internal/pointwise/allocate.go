@@ -1,5 +1,7 @@
 package pointwise
 
+import "github.com/aten/aten/backend/cpu/internal/hostmem"
+
 const (
 	// cacheBudget is the bytes of the first cache that the values of a block should fit in.
 	cacheBudget = 24 << 10
@@ -46,6 +48,7 @@ func (c *compiler) allocate() {
 		}
 	}
 
+	c.place()
 	if c.block = maxBlock; hot > 0 {
 		for _, operand := range c.slots[:len(c.layouts)] {
 			if operand.layout.shape() == full {
@@ -53,6 +56,34 @@ func (c *compiler) allocate() {
 			}
 		}
 		c.block = max(cacheBudget/hot/minBlock, 1) * minBlock
+	}
+}
+
+// wordSize is the bytes that a scalar slot has.
+const wordSize = 8
+
+// place lays the temporary slots out in the scratch memory.
+func (c *compiler) place() {
+	first := len(c.layouts)
+	c.places = make([]place, len(c.slots)-first)
+	for i, s := range c.slots[first:] {
+		if s.layout == scalar {
+			c.places[i].fixed, c.words = c.words, c.words+wordSize
+		}
+	}
+	for i := range c.scalars {
+		c.scalars[i].word = c.places[c.scalars[i].slot-first].fixed / wordSize
+	}
+	c.words += -c.words & (hostmem.Alignment - 1)
+	for i, s := range c.slots[first:] {
+		switch s.layout {
+		case byRow:
+			c.places[i] = place{fixed: c.words, scaled: s.offset, row: 1}
+		case byCol:
+			c.places[i] = place{fixed: c.words, scaled: s.offset, col: 1}
+		case full:
+			c.places[i] = place{fixed: c.words, scaled: s.offset, rows: 1, col: 1}
+		}
 	}
 }
 

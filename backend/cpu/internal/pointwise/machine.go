@@ -2,9 +2,7 @@ package pointwise
 
 import (
 	"bytes"
-	"cmp"
 	"math"
-	"slices"
 	"sync"
 	"unsafe"
 
@@ -23,6 +21,8 @@ type axes struct {
 	ragged   bool // some such blocks have fewer
 }
 
+func axesOf(g *block.Grid) axes { return axes{g.Row, g.Col, g.Cols, g.Cols < g.Sizes[g.Col]} }
+
 // longRow is the length from which a call of a kernel for each row costs less than packing the rows together.
 const longRow = 128
 
@@ -36,8 +36,7 @@ type Machine struct {
 	plan     *plan
 
 	planes     []vec.Plane // one for each slot
-	words      []uint64    // the memory of scalar slots, likewise
-	scratch    []byte      // that of the other temporary slots
+	scratch    []byte      // the memory of the temporary slots: a word for each scalar one, and then the others
 	capacity   int         // the most elements in a block
 	rows, cols int         // of the last block
 	changing   causes      // what differs in every block
@@ -61,10 +60,11 @@ var machines = sync.Pool{New: func() any { return new(Machine) }}
 
 // NewMachine returns a machine for the blocks of a grid, which may yet be given any number of rows, or one row
 // and fewer columns. The caller frees it with [Machine.Free].
-func NewMachine(g *block.Grid) *Machine {
+func NewMachine(g *block.Grid) *Machine { return newMachine(axesOf(g)) }
+
+func newMachine(a axes) *Machine {
 	m := machines.Get().(*Machine)
-	m.axes = axes{g.Row, g.Col, g.Cols, g.Cols < g.Sizes[g.Col]}
-	m.changing, m.faults = everyBlock, 0
+	m.axes, m.changing, m.faults = a, everyBlock, 0
 	return m
 }
 
@@ -73,7 +73,9 @@ func (m *Machine) Faults() expr.Fault { return m.faults }
 
 // Free ends the use of m.
 func (m *Machine) Free() {
-	clear(m.operands)
+	for i := range m.operands {
+		m.operands[i].first, m.operands[i].strides = nil, nil
+	}
 	clear(m.planes)
 	m.operands, m.planes, m.layouts = m.operands[:0], m.planes[:0], m.layouts[:0]
 	machines.Put(m)
@@ -81,21 +83,25 @@ func (m *Machine) Free() {
 
 // Add adds an input or an output.
 func (m *Machine) Add(o *backend.Operand) {
-	added := m.add(m.planeOf(o.Strides), o.DType)
+	added := m.add(block.Stride(o.Strides, m.axes.row), o.Strides[m.axes.col], o.DType)
 	added.offset, added.strides = o.Offset, o.Strides
 	if o.Block != nil {
-		added.first, added.window, added.reach = hostmem.Address(o), o.Window, cmp.Or(o.Window, math.MaxInt)
+		added.first, added.window, added.reach = hostmem.Address(o), o.Window, math.MaxInt
+		if o.Window > 0 {
+			added.reach = o.Window
+		}
 	}
 }
 
 // AddBuffer adds an operand that is in the same place for every block, and whose contents may change between them.
 func (m *Machine) AddBuffer(p vec.Plane, dtype tensor.DType) {
 	m.changing |= inputCause(len(m.operands))
-	m.add(p, dtype)
+	m.add(p.Row, p.Col, dtype)
+	m.planes[len(m.planes)-1].At = p.At
 }
 
 func (m *Machine) addTile(t *Tile) {
-	added := m.add(m.planeOf(t.Strides), t.DType)
+	added := m.add(block.Stride(t.Strides, m.axes.row), t.Strides[m.axes.col], t.DType)
 	added.first, added.reach, added.strides = t.Data, math.MaxInt, t.Strides
 }
 
@@ -106,16 +112,22 @@ func (m *Machine) addBox(o *backend.Operand, origin []int) {
 	added.first = unsafe.Add(added.first, block.Position(origin, o.Strides)*added.size)
 }
 
-func (m *Machine) add(p vec.Plane, dtype tensor.DType) *operand {
-	n := len(m.operands)
+// add adds an operand with the given strides along rows and columns, and no memory yet.
+func (m *Machine) add(row, col int, dtype tensor.DType) *operand {
+	n, p := len(m.operands), vec.Plane{Row: row, Col: col}
 	m.planes, m.layouts = append(m.planes, p), append(m.layouts, m.layoutOf(p))
-	m.operands = slices.Grow(m.operands, 1)[:n+1] // Free has cleared it
-	m.operands[n].size = dtype.Size()
-	return &m.operands[n]
+	m.operands = lengthened(m.operands, n+1)
+	o := &m.operands[n] // Free has cleared its pointers
+	o.size, o.reach, o.position, o.tabledRows = dtype.Size(), 0, 0, 0
+	return o
 }
 
-func (m *Machine) planeOf(strides []int) vec.Plane {
-	return vec.Plane{Row: block.Stride(strides, m.axes.row), Col: strides[m.axes.col]}
+// lengthened returns list with n elements, the new ones holding anything. Unlike slices.Grow, it is inlined.
+func lengthened[T any](list []T, n int) []T {
+	if n > cap(list) {
+		return append(list, make([]T, n-len(list))...)
+	}
+	return list[:n]
 }
 
 func (m *Machine) layoutOf(p vec.Plane) layout {
@@ -143,7 +155,11 @@ func unless(ok bool, flaw layout) layout {
 // Compile chooses how to run p on the operands. If result is set there are no outputs,
 // and the program's one value is left for [Machine.Result] in that dtype.
 func (m *Machine) Compile(p *expr.Program, result tensor.DType) {
-	m.plan = programOf(p).plan(variant{m.layouts, m.axes.cols >= longRow, result})
+	m.compile(programOf(p), result)
+}
+
+func (m *Machine) compile(p *program, result tensor.DType) {
+	m.plan = p.plan(variant{m.layouts, m.axes.cols >= longRow, result})
 }
 
 // Block returns how many elements a block should have.
@@ -171,26 +187,27 @@ func (m *Machine) InPlace() bool { return len(m.plan.steps) == 0 }
 // Start takes the job's scalars, and makes room for blocks of up to so many elements.
 func (m *Machine) Start(params []tensor.Scalar, capacity int) {
 	p := m.plan
-	capacity += -capacity & (hostmem.Alignment - 1)
-	if need := p.scratch*capacity + 1; len(m.scratch) < need {
+	m.capacity = capacity + -capacity&(hostmem.Alignment-1)
+	if need := p.words + p.scratch*m.capacity + 1; len(m.scratch) < need {
 		m.scratch = hostmem.Make[byte](need)
 	}
-	m.planes = slices.Grow(m.planes[:len(m.operands)], len(p.slots))[:len(p.slots)]
-	m.words = slices.Grow(m.words[:0], len(p.slots))[:len(p.slots)]
-	for i := len(m.operands); i < len(p.slots); i++ {
-		switch s := &p.slots[i]; s.layout {
-		case scalar:
-			m.planes[i] = vec.Plane{At: unsafe.Pointer(&m.words[i])}
-		case byRow:
-			m.planes[i] = vec.Plane{At: unsafe.Pointer(&m.scratch[s.offset*capacity]), Row: 1}
-		default:
-			m.planes[i] = vec.Plane{At: unsafe.Pointer(&m.scratch[s.offset*capacity]), Col: 1}
-		}
-	}
+	m.planes = lengthened(m.planes, len(p.slots))
+	words := unsafe.Slice((*uint64)(unsafe.Pointer(&m.scratch[0])), p.words/wordSize)
 	for i := range p.scalars {
-		m.words[p.scalars[i].slot] = p.scalars[i].value(params)
+		words[p.scalars[i].word] = p.scalars[i].value(params)
 	}
-	m.capacity, m.rows = capacity, 0
+	m.rows = 0
+}
+
+// placeTemporaries points their planes into scratch, for blocks of so many columns.
+func (m *Machine) placeTemporaries(cols int) {
+	scratch, capacity, places := unsafe.Pointer(&m.scratch[0]), m.capacity, m.plan.places
+	planes := m.planes[len(m.operands):][:len(places)]
+	for i := range places {
+		at := &places[i]
+		first := unsafe.Add(scratch, at.fixed+at.scaled*capacity)
+		planes[i] = vec.Plane{At: first, Row: at.row + at.rows*cols, Col: at.col}
+	}
 }
 
 // Run evaluates the block that starts at some coordinates.
@@ -198,11 +215,7 @@ func (m *Machine) Run(coords []int, rows, cols int) {
 	changed := m.changing
 	if rows != m.rows || cols != m.cols {
 		changed, m.rows, m.cols = allTheCauses, rows, cols
-		for i := len(m.operands); i < len(m.planes); i++ {
-			if m.plan.slots[i].layout == full {
-				m.planes[i].Row = cols
-			}
-		}
+		m.placeTemporaries(cols)
 	}
 	for i := range m.operands {
 		o := &m.operands[i]
@@ -214,8 +227,9 @@ func (m *Machine) Run(coords []int, rows, cols int) {
 			m.planes[i].At = unsafe.Add(o.first, position*o.size)
 		}
 	}
-	for i, planes := 0, m.planes; i < len(m.plan.steps); i++ {
-		s := &m.plan.steps[i]
+	steps, planes := m.plan.steps, m.planes
+	for i := range steps {
+		s := &steps[i]
 		if s.causes&changed == 0 {
 			continue
 		}
@@ -283,7 +297,7 @@ func (m *Machine) borrowRow(s *step, source *vec.Window, size, rows, cols int) b
 		dst.At = unsafe.Add(source.At, first*size)
 		return true
 	}
-	dst.At = unsafe.Pointer(&m.scratch[m.plan.slots[s.dst].offset*m.capacity])
+	dst.At = unsafe.Pointer(&m.scratch[m.plan.words+m.plan.slots[s.dst].offset*m.capacity])
 	return false
 }
 

@@ -55,9 +55,11 @@ type plan struct {
 	scalars []scalarSource
 	result  int // the slot of a result that is not stored
 
-	scratch int // bytes in the temporary slots, for each element of a block
-	block   int // elements in a block, such that its values stay in the first cache
-	cost    int // picoseconds for each element
+	places  []place // of the temporary slots
+	words   int     // bytes at the start of the scratch memory, which hold the scalar ones
+	scratch int     // bytes in the others, for each element of a block
+	block   int     // elements in a block, such that its values stay in the first cache
+	cost    int     // picoseconds for each element
 }
 
 // A slot holds one value for a block.
@@ -67,6 +69,13 @@ type slot struct {
 	kept   bool   // its value is reused in later blocks, for as long as its causes do not change
 	causes causes // what it is computed from
 	offset int    // of a temporary slot's memory, in bytes for each element of a block
+}
+
+// A place is the plane of a temporary slot, in terms that need no branch to work out for a block.
+type place struct {
+	fixed, scaled int // its offset in the scratch memory is fixed + scaled*capacity
+	row, rows     int // a row is row + rows*cols elements after the last
+	col           int
 }
 
 // causes is a set of the things that differ from one block to the next. Bit i is the position of input i.
@@ -84,7 +93,7 @@ func inputCause(i int) causes { return 1 << min(i, lastInput) }
 
 // A scalarSource fills a slot with a constant or one of the job's scalars.
 type scalarSource struct {
-	slot        int
+	slot, word  int // word is its position among those in the scratch memory
 	bits        uint64
 	param       int // or -1
 	wide, dtype tensor.DType

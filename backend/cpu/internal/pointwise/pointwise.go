@@ -11,7 +11,6 @@ import (
 	"unsafe"
 
 	"github.com/aten/aten/backend"
-	"github.com/aten/aten/backend/cpu/internal/block"
 	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/backend/cpu/internal/vec"
 	"github.com/aten/aten/expr"
@@ -23,18 +22,23 @@ var streamFrom = 32 << 20
 
 // Run runs a job, on several threads if it is large.
 func Run(job *backend.Pointwise, limit parallel.Limit) error {
-	if s := programOf(job.Program).single; s != nil && s.run(job, limit) {
+	p := programOf(job.Program)
+	if p.single != nil && p.single.run(job, limit) {
 		return nil
 	}
-	out, t := &job.Out[0], task{job: job}
+	var t task
+	t.job, t.program = job, p
+	out := &job.Out[0]
 	t.choose(out.Sizes, out, job.In)
 	n := tensor.Numel(out.Sizes)
-	t.axes, t.streaming = t.Grid, n*out.DType.Size() >= streamFrom && streamable(job, &t.walk)
+	t.streaming = n*out.DType.Size() >= streamFrom && streamable(job, &t.walk)
+	t.axes = axesOf(&t.Grid)
 	m := t.bind()
 	t.blocks = t.divide(m.Block())
 
 	var faults expr.Fault
-	if cost := n * m.Cost(); parallel.Worthwhile(t.blocks, cost) {
+	if t.blocks > 1 && parallel.Worthwhile(t.blocks, n*m.Cost()) {
+		cost := n * m.Cost()
 		m.Free()
 		faults = t.share(cost, limit)
 	} else {
@@ -59,15 +63,16 @@ func streamable(job *backend.Pointwise, w *walk) bool {
 
 // A task is a job, and how to divide it.
 type task struct {
-	job *backend.Pointwise
+	job     *backend.Pointwise
+	program *program
 	walk
-	axes      block.Grid // the walk before it was divided
+	axes      axes // of the walk before it was divided
 	streaming bool
 	blocks    int
 }
 
 func (t *task) bind() *Machine {
-	m, job := NewMachine(&t.axes), t.job
+	m, job := newMachine(t.axes), t.job
 	for i := range job.In {
 		m.Add(&job.In[i])
 	}
@@ -77,18 +82,19 @@ func (t *task) bind() *Machine {
 	if t.streaming {
 		m.layouts[len(job.In)] |= streamed
 	}
-	m.Compile(job.Program, 0)
+	m.compile(t.program, 0)
 	return m
 }
 
 // run evaluates some blocks, and frees m.
 func (t *task) run(m *Machine, first, end int) expr.Fault {
-	defer m.Free()
 	m.Start(t.job.Params, t.Rows*t.Cols)
 	if t.evaluate(m, first, end); t.streaming {
 		vec.Fence()
 	}
-	return m.Faults()
+	faults := m.Faults()
+	m.Free()
+	return faults
 }
 
 // A sharedTask is a task that threads work on.

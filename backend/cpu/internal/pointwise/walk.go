@@ -63,10 +63,14 @@ func (w *walk) divide(elements int) int {
 // evaluate runs m on the blocks from first to end-1.
 func (w *walk) evaluate(m *Machine, first, end int) {
 	coords := new(block.Coords).Of(&w.Grid)
-	w.Seek(coords, 0, len(coords), first)
-	for range end - first {
+	if first > 0 {
+		w.Seek(coords, 0, len(coords), first)
+	}
+	for i := first; i < end; i++ {
+		if i > first {
+			w.Next(coords, 0, len(coords))
+		}
 		rows, cols := w.Shape(coords)
 		m.Run(coords, rows, cols)
-		w.Next(coords, 0, len(coords))
 	}
 }
