@@ -3,10 +3,13 @@ run:
   allow-parallel-runners: true
 linters:
   default: standard
-  enable: [copyloopvar, errorlint, misspell, nolintlint, revive, unconvert, usestdlibvars]
+  enable: [copyloopvar, errorlint, lll, misspell, nolintlint, revive, unconvert, usestdlibvars]
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -23,5 +26,9 @@ linters:
         - name: superfluous-else
         - name: unreachable-code
         - name: var-declaration
+  exclusions:
+    rules:
+      - linters: [lll]
+        source: ^//aten:
 formatters:
   enable: [gofmt]

@@ -2,7 +2,8 @@
 TOOLS := $(CURDIR)/build/tools
 TOOL_PACKAGES := shaderc=2026.3 libvulkan-headers=1.4.341 golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0
 LAVAPIPE := $(CURDIR)/build/lavapipe
-ON_LAVAPIPE := VK_DRIVER_FILES=$(LAVAPIPE)/share/vulkan/icd.d/lvp_icd.$(shell uname -m).json
+NEW_LAYER := VK_LAYER_PATH=$(LAVAPIPE)/share/vulkan/explicit_layer.d LD_LIBRARY_PATH=$(LAVAPIPE)/lib
+ON_LAVAPIPE := $(NEW_LAYER) VK_DRIVER_FILES=$(LAVAPIPE)/share/vulkan/icd.d/lvp_icd.$(shell uname -m).json
 REPLAY := go run ./cmd/aten replay --device vulkan ../shared/conformance
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 
@@ -28,7 +29,7 @@ weak-devices: $(LAVAPIPE)
 	for setting in $(WEAKNESSES) validate-shaders; do \
 		$(ON_LAVAPIPE) ATEN_VULKAN=validate,$$setting $(REPLAY) || exit; \
 	done
-	ATEN_VULKAN=validate-shaders $(REPLAY)
+	$(NEW_LAYER) ATEN_VULKAN=validate-shaders $(REPLAY)
 
 soak:
 	ATEN_VULKAN=no-cache go test -race -timeout 1h -run TestManyClients . -soak
@@ -52,12 +53,13 @@ bench-models:
 	go run ./bench export build/models
 	go run ./bench models build/models/* --goroutines 8 $(if $(ORT_PYTHON),--ort $(ORT_PYTHON))
 
-# Debian's software driver has no cooperative matrices, and this one has.
+# Debian's software driver and validation layer know no cooperative matrices, and these do.
 $(LAVAPIPE):
-	micromamba create --yes --quiet --prefix $(LAVAPIPE) --channel conda-forge mesa-lavapipe=26.2.3
+	micromamba create --yes --quiet --prefix $(LAVAPIPE) --channel conda-forge \
+		mesa-lavapipe=26.2.3 vulkan-validation-layers=1.4.341
 
 test-matrices: $(LAVAPIPE)
-	$(ON_LAVAPIPE) ATEN_VULKAN=no-cache go test ./backend/vulkan -run 'MatMul|Conv|Pack|Blockings'
+	$(ON_LAVAPIPE) ATEN_VULKAN=validate,no-cache go test ./backend/vulkan -run 'MatMul|Conv|Pack|Blockings'
 
 $(TOOLS)/bin/glslc:
 	micromamba create --yes --quiet --prefix $(TOOLS) --channel conda-forge $(TOOL_PACKAGES)

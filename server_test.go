@@ -113,7 +113,8 @@ func (v *server) serve(t *testing.T, random *rand.Rand) error {
 		there := s.To(s.Arange(n, with.DType(aten.Float32)), on)
 		return checkSum(s, s.To(there, with.Device("cpu")), n*(n-1)/2)
 	case 2:
-		if _, err := s.Call("aten::index_select", s.Ones([]int{n}, on), 0, s.Full([]int{1}, n, on)); !errors.Is(err, aten.ErrIndex) {
+		_, err := s.Call("aten::index_select", s.Ones([]int{n}, on), 0, s.Full([]int{1}, n, on))
+		if !errors.Is(err, aten.ErrIndex) {
 			return fmt.Errorf("a bad index gave %w", err)
 		}
 	case 3:
@@ -125,7 +126,9 @@ func (v *server) serve(t *testing.T, random *rand.Rand) error {
 			return except(checkSum(s, s.AddScalar(x, 1), 4*99), aten.ErrReleased)
 		}
 	case 6:
-		remove, err := aten.Register("aten::neg", v.device, func(s *aten.Scope, x *aten.Tensor) *aten.Tensor { return s.MulScalar(x, -1) })
+		remove, err := aten.Register("aten::neg", v.device, func(s *aten.Scope, x *aten.Tensor) *aten.Tensor {
+			return s.MulScalar(x, -1)
+		})
 		if err != nil {
 			return err
 		}
@@ -219,7 +222,8 @@ func TestNothingLeaks(t *testing.T) {
 						for range 100 {
 							x = s.AddScalar(x, 1)
 						}
-						if err := errors.Join(s.Err(), v.checkModel(t, s, v.model, 1+random.IntN(effort(4, 200)))); err != nil {
+						batch := 1 + random.IntN(effort(4, 200))
+						if err := errors.Join(s.Err(), v.checkModel(t, s, v.model, batch)); err != nil {
 							t.Fatal(err)
 						}
 						if releasing {

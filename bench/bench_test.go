@@ -106,7 +106,10 @@ func TestCommands(t *testing.T) {
 		want  string
 		fails bool
 	}{
-		{[]string{"ops", "^first/add.Tensor/", "--list", "--size=cache", "--dtype=int64"}, "cache/int64/contiguous\n", false},
+		{
+			[]string{"ops", "^first/add.Tensor/", "--list", "--size=cache", "--dtype=int64"},
+			"cache/int64/contiguous\n", false,
+		},
 		{[]string{"ops", "--alone", "--markdown", "--row", "mm (x[8,4], x[4,2]) = 64 | only=cache"}, "| 8×4 |", false},
 		{[]string{"ops", "--alone", "--row", "no_such (x[4]) | only=tiny"}, "Not implemented: no_such", false},
 		{[]string{"ops", "--alone", "--row", "mm (x[8,4], x[3,2]) | only=tiny"}, "FAILED: aten::mm", true},

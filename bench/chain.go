@@ -21,7 +21,8 @@ func sevenOperators(s *aten.Scope, inputs []*aten.Tensor) []*aten.Tensor {
 // chainOperator wraps the captured function, so that it is timed as any row is. It is for one goroutine.
 var chainOperator = sync.OnceValues(func() (*aten.Operator, error) {
 	captured := map[string]*graph.Function{} // by device
-	return aten.Define("bench::chain(Tensor x, Tensor y) -> Tensor", func(s *aten.Scope, x, y *aten.Tensor) *aten.Tensor {
+	const schema = "bench::chain(Tensor x, Tensor y) -> Tensor"
+	return aten.Define(schema, func(s *aten.Scope, x, y *aten.Tensor) *aten.Tensor {
 		device := x.Device().String()
 		if captured[device] == nil {
 			f, err := graph.Capture(device, sevenOperators)

@@ -108,7 +108,8 @@ func newCommand() *cobra.Command {
 	f.DurationVar(&flags.budget, "budget", 0, "time to spend on each row (default by its size)")
 	f.DurationVar(&flags.timeout, "timeout", 0, "start no row after this long, and print the summary")
 	f.StringVar(&flags.profile, "cpuprofile", "", "write a profile of our side to this file")
-	root.AddCommand(flags.profiled(operatorsCommand(&flags)), flags.profiled(modelsCommand(&flags)), exportCommand(&flags))
+	root.AddCommand(flags.profiled(operatorsCommand(&flags)), flags.profiled(modelsCommand(&flags)))
+	root.AddCommand(exportCommand(&flags))
 	return root
 }
 

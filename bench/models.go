@@ -26,7 +26,8 @@ func exportCommand(common *commonFlags) *cobra.Command {
 			if common.onGPU() {
 				suite = "gpu"
 			}
-			return peer.Run(common.python, command.OutOrStdout(), "export.py", suite, strings.Join(args[1:], ""), args[0])
+			folder, pattern := args[0], strings.Join(args[1:], "")
+			return peer.Run(common.python, command.OutOrStdout(), "export.py", suite, pattern, folder)
 		},
 	}
 }

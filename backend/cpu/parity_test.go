@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	parityRounds = flag.Int("parity.rounds", 0, "compare the instruction sets on every operator, with this many `rounds`")
+	parityRounds = flag.Int("parity.rounds", 0, "compare instruction sets on every operator for this many `rounds`")
 	paritySeed   = flag.Uint64("parity.seed", 0, "the `seed` of that comparison")
 )
 
@@ -21,8 +21,9 @@ func TestInstructionSetsAgree(t *testing.T) {
 	if o.Rounds == 0 {
 		o.Rounds = 12
 		o.Only = []string{
-			"add.Tensor", "gelu", "_to_copy", "sum.dim_IntList", "max.dim", "cumsum.default", "sort.default", "index_add",
-			"addmm.default", "conv2d.default", "max_pool2d", "_softmax.default", "layer_norm", "scaled_dot_product_attention",
+			"add.Tensor", "gelu", "_to_copy", "sum.dim_IntList", "max.dim", "cumsum.default",
+			"sort.default", "index_add", "addmm.default", "conv2d.default", "max_pool2d", "_softmax.default",
+			"layer_norm", "scaled_dot_product_attention",
 		}
 	}
 	if testing.Short() {

@@ -174,7 +174,9 @@ var All = sync.OnceValue(func() []Idiom {
 		defineMixed("addTwoBytes", []tensor.DType{i32, u8, u8}, 2, func(v x) expr.Expr {
 			return AddWeighted(AddWeighted(v[0], v[1], v[3]), v[2], v[4])
 		}),
-		defineMixed("addByte", []tensor.DType{i32, u8}, 1, func(v x) expr.Expr { return AddWeighted(v[0], v[1], v[2]) }),
+		defineMixed("addByte", []tensor.DType{i32, u8}, 1, func(v x) expr.Expr {
+			return AddWeighted(v[0], v[1], v[2])
+		}),
 		define("fixedToByte", i32, 1, 1, func(v x) expr.Expr { return FixedToByte(v[0], v[1]) }),
 	}
 })

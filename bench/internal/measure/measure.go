@@ -64,7 +64,7 @@ func (p Plan) InTurns(timers ...Timer) ([]Times, error) {
 			if round > 0 {
 				calls = max(1, int(turn/pace[i]), min(p.Queue, int(queueTime/pace[i])))
 			}
-			if calls > 1 && p.Queue == 0 {
+			if round > 0 && p.Queue == 0 && pace[i] < share { // the other contender has had the caches
 				warm = (calls + 3) / 4
 			}
 			elapsed, err := timer(calls, warm)

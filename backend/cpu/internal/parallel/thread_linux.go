@@ -24,6 +24,10 @@ func avoid(taken int) {
 	if processor() != taken {
 		return
 	}
+	// A filter of system calls may end the process for what follows, and hardened services often have one that does.
+	if filtered, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); err != nil || filtered != 0 {
+		return
+	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var allowed unix.CPUSet

@@ -68,7 +68,8 @@ func (t *totals) addGathered(r *reduction, coords []int) bool {
 	if t.scalar = tensor.IntScalar(1).Bits(g.table.DType); g.weights != nil {
 		weights = planeOf(g.weights)
 	}
-	table := vec.Window{At: hostmem.Address(g.table), Len: g.table.Window, First: block.Position(coords, g.table.Strides)}
+	table := vec.Window{At: hostmem.Address(g.table), Len: g.table.Window}
+	table.First = block.Position(coords, g.table.Strides)
 	t.n, t.dtype = rows*cols, tensor.Float32
 	for i := range rows {
 		sums, ahead := unsafe.Add(t.values, i*cols*t.dtype.Size()), min(rows-1-i, 1)*offsets.Row

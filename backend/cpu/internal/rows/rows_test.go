@@ -126,7 +126,8 @@ func TestSortInBuckets(t *testing.T) {
 		n := cputest.Pick(r, minDeal, minDeal, longRow) + r.IntN(cputest.Pick(r, 1, 500, 20000))
 		sizes, dtype := []int{cputest.Pick(r, 1, 1, 2), n}, cputest.Pick(r, tensor.DTypes()...)
 		job := &backend.Sort{Descending: r.IntN(2) == 0, In: cputest.Input(r, dtype, sizes)}
-		if mask := cputest.Pick[uint64](r, 0, math.MaxUint64, 0xc000_0000_c000_00ff); mask != 0 && dtype != tensor.Bool {
+		mask := cputest.Pick[uint64](r, 0, math.MaxUint64, 0xc000_0000_c000_00ff)
+		if mask != 0 && dtype != tensor.Bool {
 			cputest.Fill(job.In, func() tensor.Scalar { return tensor.ScalarFromBits(dtype, r.Uint64()&mask) })
 		}
 		cputest.Sprinkle(r, job.In, math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1))

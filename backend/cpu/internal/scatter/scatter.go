@@ -55,9 +55,10 @@ func share(job *backend.Scatter, d, cost int, limit parallel.Limit) {
 	case d < len(job.In.Sizes)-1:
 		limit.Ranges(length, cost, slice)
 	case movesRuns(job) && length <= maxRun:
-		// Runs that start apart never meet. Each thread keeps to the piece of the output that its cache is likely to have.
+		// Runs that start apart never meet. Each thread keeps to the piece of the output that its cache may have.
 		parallel.Run(threads, threads, parallel.Func(func(_, i int) {
-			scatter(job, part{sizes: job.In.Sizes, dim: d, first: i * window / threads, end: (i + 1) * window / threads})
+			first, end := i*window/threads, (i+1)*window/threads
+			scatter(job, part{sizes: job.In.Sizes, dim: d, first: first, end: end})
 		}))
 	default:
 		const strip = 32 // narrower ones would share cache lines

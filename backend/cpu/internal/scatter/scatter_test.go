@@ -46,7 +46,9 @@ func TestRowsThatMeet(t *testing.T) {
 			sizes := []int{rows, cols}
 			job := &backend.Scatter{Op: backend.Sum, Distinct: 0b10, Out: cputest.New(dtype, []int{targets, cols}, nil)}
 			job.Out.Sizes, job.Out.Strides, job.Out.Window = sizes, []int{0, 1}, targets*cols
-			job.In = cputest.Fill(cputest.New(dtype, sizes, nil), func() tensor.Scalar { return tensor.IntScalar(r.Int64N(9)) })
+			job.In = cputest.Fill(cputest.New(dtype, sizes, nil), func() tensor.Scalar {
+				return tensor.IntScalar(r.Int64N(9))
+			})
 			job.Offsets = cputest.Fill(cputest.New(tensor.Int64, sizes, []int{1, 0}), func() tensor.Scalar {
 				return tensor.IntScalar((r.Int64N(targets+2) - 1) * cols)
 			})
