@@ -104,6 +104,17 @@ func TestWeakDevices(t *testing.T) {
 	}
 }
 
+func TestBroadcastsReachADeviceThatTakesOnlyWholeOperands(t *testing.T) {
+	device := testdevice.Register(t, takingOnly(func(job backend.Job) bool {
+		j, ok := job.(*backend.Pointwise)
+		return ok && (j.Program.IsCopy() || j.In[0].IsContiguous() && j.In[1].IsContiguous())
+	}))
+	s := aten.NewScope()
+	defer s.Close()
+	s.ForbidFallback()
+	wantFloats(t, s, s.Add(s.Unsqueeze(floatsOn(s, device, 10, 20), 1), floatsOn(s, device, 1, 2)), 11, 12, 21, 22)
+}
+
 func floatsOn(s *aten.Scope, device string, values ...float32) *aten.Tensor {
 	return s.Adopt(aten.To(s.Adopt(aten.FromSlice(values)), device))
 }

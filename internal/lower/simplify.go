@@ -10,10 +10,11 @@ import (
 
 // simplify serves a job that the device declined, and may change it.
 func (e Engine) simplify(job backend.Job) {
-	if e.copyBytes(job) || e.dropEpilogue(job) || e.viaContiguous(job) || e.split(job) || e.expand(job) {
-		return
+	served := e.copyBytes(job) || e.dropEpilogue(job) || e.viaContiguous(job, e.distinct) ||
+		e.split(job) || e.expand(job) || e.viaRepeated(job)
+	if !served {
+		e.onCPU(job)
 	}
-	e.onCPU(job)
 }
 
 // copyBytes serves a plain copy of contiguous elements with the device's Copy.
@@ -57,9 +58,26 @@ func (e Engine) distinct(o backend.Operand) backend.Operand {
 	return o
 }
 
-// viaContiguous offers the job again over contiguous copies of its operands, if the device makes those itself.
-// What is broadcast stays so, since a copy of every repetition could be far larger than the call's tensors.
-func (e Engine) viaContiguous(job backend.Job) bool {
+// viaRepeated is viaContiguous with every repetition of a broadcast operand written out. It is for
+// devices that take nothing else, and refuses to make a copy that is larger than any of the job's tensors.
+func (e Engine) viaRepeated(job backend.Job) bool {
+	read, written := job.Operands(nil, nil)
+	largest, repeated := 0, 0
+	for _, o := range append(read, written...) {
+		if o.Present() && !o.Packed && o.Window == 0 {
+			n := tensor.Numel(e.distinct(*o).Sizes)
+			if largest = max(largest, n); n < tensor.Numel(o.Sizes) {
+				repeated = max(repeated, tensor.Numel(o.Sizes))
+			}
+		}
+	}
+	return repeated > 0 && repeated <= largest &&
+		e.viaContiguous(job, func(o backend.Operand) backend.Operand { return o })
+}
+
+// viaContiguous offers the job again over contiguous copies of
+// some part of each operand, if the device makes those itself. It broadcasts each copy to the whole.
+func (e Engine) viaContiguous(job backend.Job, part func(backend.Operand) backend.Operand) bool {
 	if j, ok := job.(*backend.Pointwise); ok && j.Program.IsCopy() {
 		return false
 	}
@@ -67,7 +85,7 @@ func (e Engine) viaContiguous(job backend.Job) bool {
 		return false
 	}
 	dense := func(o *backend.Operand) bool {
-		return !o.Present() || o.Packed || o.Window > 0 || tensor.IsContiguous(e.distinct(*o).Sizes, o.Strides)
+		return !o.Present() || o.Packed || o.Window > 0 || tensor.IsContiguous(part(*o).Sizes, o.Strides)
 	}
 	e.operands, e.written = job.Operands(e.operands[:0], e.written[:0])
 	if len(slices.DeleteFunc(e.operands, dense))+len(slices.DeleteFunc(e.written, dense)) == 0 {
@@ -76,7 +94,7 @@ func (e Engine) viaContiguous(job backend.Job) bool {
 	job = backend.Clone(job)
 	read, written := job.Operands(nil, nil)
 	for _, o := range slices.DeleteFunc(read, dense) {
-		source := e.distinct(*o)
+		source := part(*o)
 		copied := e.Temp(o.DType, source.Sizes...)
 		if !e.attempt(copyJob(copied, source)) {
 			return false
