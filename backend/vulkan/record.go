@@ -3,6 +3,7 @@ package vulkan
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/aten/aten/api"
 	"github.com/aten/aten/backend"
@@ -12,6 +13,9 @@ import (
 const (
 	maxTakes = 4 // kept by a recording
 	fewUses  = 8 // of a slot, up to which planning its jobs at each run is cheaper than another take
+
+	// staleAfter is how long a take is kept while others run. Pools give idle blocks back, and those do not return.
+	staleAfter = 5 * time.Second
 )
 
 // A recording runs jobs as sequences of commands that have the addresses of its slots built in. Pools hand out the
@@ -41,6 +45,7 @@ type slot struct {
 type take struct {
 	addresses []uint64
 	steps     []step
+	used      time.Time
 }
 
 // A step is a sequence, or else a job that uses a volatile slot.
@@ -121,6 +126,10 @@ func (r *recording) Run(blocks []tensor.Block) error {
 	t, err := r.currentTake()
 	if err != nil {
 		return err
+	}
+	t.used = time.Now()
+	if i := slices.IndexFunc(r.takes, func(old *take) bool { return t.used.Sub(old.used) > staleAfter }); i >= 0 {
+		r.dropTakes(i)
 	}
 	stream := d.runtime.DeferChecks()
 	if err := cmp.Or(r.queue(t, stream), d.translate(stream.Wait())); err != nil {

@@ -3,6 +3,7 @@ package vulkan
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu"
@@ -75,6 +76,38 @@ func TestRecording(t *testing.T) {
 			}
 		}
 		m.compare(jobs[len(jobs)-1], nil)
+	}
+}
+
+func TestRecordingDropsTakesThatAreNoLongerUsed(t *testing.T) {
+	d, r := testDevice(t), newDrawer(0)
+	m := newMirror(t, d)
+	defer m.free()
+	fresh := func(n int) backend.Operand { return r.operand(tensor.Int32, []int{1, n}, dense, r.whole) }
+	in, arenas, out := fresh(10), []backend.Operand{fresh(20), fresh(20)}, fresh(10)
+	recorded, err := d.Record(chain(in, arenas[0], out), []tensor.Block{in.Block, arenas[0].Block, out.Block})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer recorded.Close()
+	takesAfter := func(arena backend.Operand) []*take {
+		for _, job := range chain(in, arena, out) {
+			m.job(job)
+		}
+		blocks := []tensor.Block{m.blocks[in.Block], m.blocks[arena.Block], m.blocks[out.Block]}
+		if err := recorded.Run(blocks); err != nil {
+			t.Fatal(err)
+		}
+		return recorded.(*recording).takes
+	}
+	takesAfter(arenas[0])[0].used = time.Now().Add(time.Hour) // however slowly this test runs
+	takes := takesAfter(arenas[1])
+	if len(takes) != 2 {
+		t.Fatalf("two arenas in turn have %d takes", len(takes))
+	}
+	takes[1].used = time.Now().Add(-2 * staleAfter)
+	if takes := takesAfter(arenas[1]); len(takes) != 1 {
+		t.Errorf("%d takes are left", len(takes))
 	}
 }
 
