@@ -1,6 +1,8 @@
 package pointwise
 
 import (
+	"slices"
+
 	"github.com/aten/aten/backend/cpu/internal/vec"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
@@ -35,12 +37,9 @@ func compile(source *expr.Program, v variant) *plan {
 			c.slots = append(c.slots, slot{layout: l, dtype: source.Outputs[i-inputs].DType})
 		}
 	}
-	for _, in := range source.Code {
-		if in.Op == expr.Check {
-			ok := c.value(in.Args[1], tensor.Bool)
-			ok = c.pack(ok, c.shape(ok))
-			c.emit(step{action: check, shape: c.shape(ok), fault: expr.Fault(in.Imm)}, 0, ok)
-		}
+	checksLast := v.result == 0 && gathersBeforeChecking(source)
+	if !checksLast {
+		c.runChecks()
 	}
 	if out := source.Outputs[0]; v.result != 0 {
 		c.result = c.convert(c.value(out.Value, out.DType), v.result)
@@ -50,8 +49,31 @@ func compile(source *expr.Program, v variant) *plan {
 	} else {
 		c.storeOutputs()
 	}
+	if checksLast {
+		c.runChecks()
+	}
 	c.allocate()
 	return c.plan
+}
+
+func (c *compiler) runChecks() {
+	for _, in := range c.source.Code {
+		if in.Op == expr.Check {
+			ok := c.value(in.Args[1], tensor.Bool)
+			ok = c.pack(ok, c.shape(ok))
+			c.emit(step{action: check, shape: c.shape(ok), fault: expr.Fault(in.Imm)}, 0, ok)
+		}
+	}
+}
+
+// gathersBeforeChecking reports whether a program ends with a gather whose output cannot be one of the inputs that it
+// loads. Its checks may then come last, and the slow gather hides the time that the offsets take to come from memory.
+func gathersBeforeChecking(p *expr.Program) bool {
+	out, last := p.Outputs[0], len(p.Code)-1
+	return len(p.Outputs) == 1 && int(out.Value) == last && p.Code[last].Op == expr.Gather &&
+		!slices.ContainsFunc(p.Code, func(in expr.Instr) bool {
+			return in.Op == expr.Load && p.Inputs[in.Imm].Size() == out.DType.Size()
+		})
 }
 
 func shapesOf(p *expr.Program, inputs []layout) []layout {

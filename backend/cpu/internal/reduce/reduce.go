@@ -201,7 +201,7 @@ func (r *reduction) bind() *pointwise.Machine {
 // divide sizes the blocks, and returns the number of groups.
 func (r *reduction) divide(m *pointwise.Machine) (groups int) {
 	g, elements := &r.grid, m.Block()
-	if m.InPlace() && r.axis == vec.Rows {
+	if m.InPlace() {
 		elements *= 4
 	}
 	switch {

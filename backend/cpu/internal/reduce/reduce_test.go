@@ -74,7 +74,7 @@ func TestFailedCheck(t *testing.T) {
 // Equal terms round the same way again and again.
 func TestSumOfEqualTerms(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, _ *rand.Rand) {
-		for _, n := range []int{2000, 30000, cputest.Rounds(1 << 18)} {
+		for _, n := range []int{2000, 4096, 30000, cputest.Rounds(1 << 18)} {
 			in := cputest.New(tensor.Float32, []int{1, n}, nil)
 			job := &backend.Reduce{Kept: 1, Out: cputest.New(tensor.Float32, []int{1}, nil)}
 			job.In = []backend.Operand{cputest.Fill(in, func() tensor.Scalar { return tensor.FloatScalar(0.1) })}

@@ -36,7 +36,7 @@ func (t *totals) addBlock(r *reduction, values vec.Plane, coords []int, rows, co
 	switch {
 	case r.abreast > 0 && rows >= 4*r.abreast && values.Row == cols:
 		t.foldAbreast(r, values, rows, cols)
-	case r.axis == vec.Rows && cols > 2*sumRun && r.op == backend.Sum && r.wide == tensor.Float32:
+	case r.axis == vec.Rows && cols > 4*sumRun && r.op == backend.Sum && r.wide == tensor.Float32:
 		for row := range rows {
 			t.sumRuns(r, unsafe.Add(t.next, row*r.wide.Size()), values.RowAt(row, r.element.Size()), cols)
 		}

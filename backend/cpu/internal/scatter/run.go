@@ -101,11 +101,11 @@ func replaceAdjacent[T constraints.Unsigned](out []T, in unsafe.Pointer, varying
 	first := 0
 	if varying != 0 {
 		for values := unsafe.Slice((*T)(in), len(offsets)); first < len(offsets)-3; first += 4 {
-			o, x := (*[4]int)(unsafe.Pointer(&offsets[first])), (*[4]T)(unsafe.Pointer(&values[first]))
-			i, j, k, l := o[0], o[1], o[2], o[3]
-			if n := uint(len(out)); uint(i) >= n || uint(j) >= n || uint(k) >= n || uint(l) >= n {
+			i, j, k, l, ok := four(&offsets[first], len(out))
+			if !ok {
 				break
 			}
+			x := (*[4]T)(unsafe.Pointer(&values[first]))
 			out[i], out[j], out[k], out[l] = x[0], x[1], x[2], x[3]
 		}
 	}
@@ -128,11 +128,32 @@ func replaceAdjacent[T constraints.Unsigned](out []T, in unsafe.Pointer, varying
 
 //go:noinline
 func addAdjacent[T number](out []T, in unsafe.Pointer, varying int, offsets []int) {
-	for i, offset := range offsets {
-		if uint(offset) < uint(len(out)) {
+	first := 0
+	if varying != 0 {
+		for values := unsafe.Slice((*T)(in), len(offsets)); first < len(offsets)-3; first += 4 {
+			i, j, k, l, ok := four(&offsets[first], len(out))
+			if !ok {
+				break
+			}
+			x := (*[4]T)(unsafe.Pointer(&values[first]))
+			out[i] += x[0]
+			out[j] += x[1]
+			out[k] += x[2]
+			out[l] += x[3]
+		}
+	}
+	for i := first; i < len(offsets); i++ {
+		if offset := offsets[i]; uint(offset) < uint(len(out)) {
 			out[offset] += *(*T)(unsafe.Add(in, i&varying*int(unsafe.Sizeof(out[0]))))
 		}
 	}
+}
+
+// four returns four adjacent offsets, and whether all are below n.
+func four(first *int, n int) (i, j, k, l int, ok bool) {
+	o := (*[4]int)(unsafe.Pointer(first))
+	i, j, k, l = o[0], o[1], o[2], o[3]
+	return i, j, k, l, uint(i) < uint(n) && uint(j) < uint(n) && uint(k) < uint(n) && uint(l) < uint(n)
 }
 
 func combineBools(r *run, op backend.Combiner) {
