@@ -46,6 +46,9 @@ func (c *compiler) allocate() {
 		if s.shape == full {
 			c.cost += c.costOf(s)
 		}
+		if s.shape == byCol && s.action == runKernel {
+			c.byColumn++
+		}
 	}
 
 	c.place()

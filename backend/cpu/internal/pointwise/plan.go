@@ -60,6 +60,8 @@ type plan struct {
 	scratch int     // bytes in the others, for each element of a block
 	block   int     // elements in a block, such that its values stay in the first cache
 	cost    int     // picoseconds for each element
+
+	byColumn int // kernels that run once for all the rows of a block
 }
 
 // A slot holds one value for a block.

@@ -34,6 +34,11 @@ func Run(job *backend.Pointwise, limit parallel.Limit) error {
 	t.streaming = n*out.DType.Size() >= streamFrom && streamable(job, &t.walk)
 	t.axes = axesOf(&t.Grid)
 	m := t.bind()
+	if m.plan.byColumn >= deepFrom && t.deepen() {
+		m.Free()
+		t.axes = axesOf(&t.Grid)
+		m = t.bind()
+	}
 	t.blocks = t.divide(m.Block())
 
 	var faults expr.Fault

@@ -271,6 +271,22 @@ func TestNearbyGathers(t *testing.T) {
 	})
 }
 
+// A program with much work that is the same for every row gets blocks of another shape.
+func TestWorkThatRowsShare(t *testing.T) {
+	var b expr.Builder
+	x, y := b.Input(f32).Load(), b.Input(f32).Load()
+	b.Store(x.Add(y.Abs().Floor().Neg().Max(y)), f32)
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for range cputest.Rounds(16) {
+			sizes := []int{1 + r.IntN(40), 2*deepCols + r.IntN(400)}
+			job := &backend.Pointwise{Out: []backend.Operand{cputest.New(f32, sizes, nil)}}
+			job.In = []backend.Operand{cputest.Input(r, f32, sizes), cputest.Input(r, f32, sizes)}
+			job.Program, job.In[1].Strides[0] = b.Program(), 0
+			cputest.Compare(t, job, cputest.Unlimited(Run), interpret, 0)
+		}
+	})
+}
+
 func TestFinish(t *testing.T) {
 	var b expr.Builder
 	b.Store(b.Input(f32).Load().Add(b.Input(f32).Load()).Mul(b.Param(f32)), tensor.Float16)

@@ -8,13 +8,16 @@ import (
 // A tile is the block for operands whose fastest dimensions differ.
 const tileRows, tileCols = 64, 256
 
+// A deep block is for a program of which at least deepFrom kernels give the same for every row.
+const deepRows, deepCols, deepFrom = 16, 256, 3
+
 // revisitedRows is how many lines a block may leave in the first cache for the next.
 const revisitedRows = 128
 
 // A walk is the blocks of a pointwise job.
 type walk struct {
 	block.Grid
-	tiled bool
+	tiled, deep bool
 	// revisited rows are short and far apart, and the blocks that follow have the rest of their lines of the cache.
 	revisited bool
 }
@@ -44,11 +47,21 @@ func (w *walk) choose(sizes []int, out *backend.Operand, in []backend.Operand) {
 	}
 }
 
+// deepen makes the blocks narrow and gives them several rows, and reports whether they were not so already.
+func (w *walk) deepen() bool {
+	if w.deep = !w.tiled && w.Cols >= 2*deepCols; w.deep {
+		w.Cols = deepCols
+	}
+	return w.deep
+}
+
 // divide sizes the blocks to about so many elements, and returns their number.
 func (w *walk) divide(elements int) int {
 	switch {
 	case w.tiled:
 		w.Rows = min(w.Sizes[w.Row], max(elements/w.Cols&-16, tileRows))
+	case w.deep:
+		w.Rows = min(w.Sizes[w.Row], deepRows)
 	case w.Cols > elements+elements/2:
 		w.Rows, w.Cols = 1, elements
 	default:
