@@ -29,6 +29,6 @@ linters:
   exclusions:
     rules:
       - linters: [lll]
-        source: ^//aten:
+        source: '^//aten:'
 formatters:
   enable: [gofmt]

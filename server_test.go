@@ -210,35 +210,48 @@ func measureFootprint(t *testing.T, device string) footprint {
 	return f
 }
 
+// churn makes a hundred calls, and runs the model.
+func (v *server) churn(t *testing.T, elements, batch int, releasing bool) {
+	s := aten.NewScope()
+	x := s.Ones([]int{elements}, with.Device(v.device))
+	for range 100 {
+		x = s.AddScalar(x, 1)
+	}
+	if err := errors.Join(s.Err(), v.checkModel(t, s, v.model, batch)); err != nil {
+		t.Fatal(err)
+	}
+	if releasing {
+		s.Close()
+	}
+}
+
 func TestNothingLeaks(t *testing.T) {
+	shapes := effort(4, 300) // which is more than a model keeps plans for
 	for _, device := range []string{"cpu", "vulkan"} {
 		for _, releasing := range []bool{true, false} {
 			t.Run(fmt.Sprint(device, "/releasing=", releasing), func(t *testing.T) {
 				v, random := newServer(t, device), rand.New(rand.NewPCG(1, 2))
 				work := func(rounds int) {
-					for range rounds {
-						s := aten.NewScope()
-						x := s.Ones([]int{1 + random.IntN(5000)}, with.Device(device))
-						for range 100 {
-							x = s.AddScalar(x, 1)
+					for round := range rounds {
+						batch := 1 + random.IntN(min(shapes, 20))
+						if round%10 == 0 { // large batches are slow on a software driver
+							batch = 1 + random.IntN(shapes)
 						}
-						batch := 1 + random.IntN(effort(4, 200))
-						if err := errors.Join(s.Err(), v.checkModel(t, s, v.model, batch)); err != nil {
-							t.Fatal(err)
-						}
-						if releasing {
-							s.Close()
-						}
+						v.churn(t, 1+random.IntN(5000), batch, releasing)
 					}
 				}
-				work(effort(20, 2000))
+				for batch := range shapes {
+					v.churn(t, 1, 1+batch, releasing)
+				}
+				work(effort(16, 1000))
 				before := measureFootprint(t, device)
 				work(effort(30, 10_000))
 				after := measureFootprint(t, device)
-				const mib, spareObjects = 1 << 20, 32
 				t.Logf("from %+v to %+v", before, after)
+				// A plan is recorded a second time if its memory has moved.
+				const mib = 1 << 20
 				if after.heap > before.heap+4*mib || after.device > before.device+4*mib ||
-					after.objects > before.objects+spareObjects || after.goroutines > before.goroutines+2 ||
+					after.objects > before.objects+32+shapes || after.goroutines > before.goroutines+2 ||
 					*soak && after.resident > before.resident+64*mib {
 					t.Error("the footprint grew")
 				}
