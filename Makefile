@@ -4,7 +4,8 @@ TOOL_PACKAGES := shaderc=2026.3 libvulkan-headers=1.4.341 golangci-lint=2.12.2 r
 LAVAPIPE := $(CURDIR)/build/lavapipe
 NEW_LAYER := VK_LAYER_PATH=$(LAVAPIPE)/share/vulkan/explicit_layer.d LD_LIBRARY_PATH=$(LAVAPIPE)/lib
 ON_LAVAPIPE := $(NEW_LAYER) VK_DRIVER_FILES=$(LAVAPIPE)/share/vulkan/icd.d/lvp_icd.$(shell uname -m).json
-REPLAY := go run ./cmd/aten replay --device vulkan ../shared/conformance
+REPLAY := go run ./cmd/aten replay --device vulkan
+CASES := ../shared/conformance
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 
 MODULES = $(shell go list -m -f '{{.Dir}}/...')
@@ -20,16 +21,17 @@ test:
 
 # Every recorded case and the parity suite, on the best Vulkan device.
 conformance:
-	ATEN_VULKAN=validate $(REPLAY)
+	ATEN_VULKAN=validate $(REPLAY) $(CASES)
 	ATEN_VULKAN=validate go run ./cmd/aten parity --device vulkan
 
-# Every recorded case with each weakness in turn, and then on both software drivers with all validation. About an hour.
+# Every recorded case with each weakness in turn, and then on both software drivers with GPU-assisted validation. Its
+# shaders take so long to compile, and so much memory, that the drivers do not optimize them and get a few files a run.
 WEAKNESSES := minimum-limits non-coherent no-float64 no-float16 no-subgroups no-cooperative-matrix
+ASSISTED := GALLIVM_PERF=nopt ATEN_VULKAN=validate-shaders,no-cache xargs -n 8 $(REPLAY)
 weak-devices: $(LAVAPIPE)
-	for setting in $(WEAKNESSES) validate-shaders; do \
-		$(ON_LAVAPIPE) ATEN_VULKAN=validate,$$setting $(REPLAY) || exit; \
-	done
-	$(NEW_LAYER) ATEN_VULKAN=validate-shaders $(REPLAY)
+	for weakness in $(WEAKNESSES); do $(ON_LAVAPIPE) ATEN_VULKAN=validate,$$weakness $(REPLAY) $(CASES) || exit; done
+	ls $(CASES)/*/* | $(ON_LAVAPIPE) $(ASSISTED)
+	ls $(CASES)/*/* | $(NEW_LAYER) $(ASSISTED)
 
 soak:
 	ATEN_VULKAN=no-cache go test -race -timeout 1h -run TestManyClients . -soak
