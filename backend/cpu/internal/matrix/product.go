@@ -148,7 +148,7 @@ func (p *product) divide() (threads int) {
 	p.colCut, p.columnsOuter, p.together = newCut(p.n, k.Width, p.maxCols), false, 1
 	maxRows, leastRows := 512, 4*micro.TileRows
 	if p.method == packing {
-		maxRows, leastRows = 2048, 256 // each part of the rows packs afresh
+		maxRows, leastRows = 2048, 512 // each part of the rows packs afresh
 	}
 	leastCols := k.Width
 	if p.copyLeft {
