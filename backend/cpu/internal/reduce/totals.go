@@ -8,6 +8,7 @@ import (
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/block"
 	"github.com/aten/aten/backend/cpu/internal/hostmem"
+	"github.com/aten/aten/backend/cpu/internal/isa"
 	"github.com/aten/aten/backend/cpu/internal/vec"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
@@ -36,7 +37,7 @@ func (t *totals) addBlock(r *reduction, values vec.Plane, coords []int, rows, co
 	switch {
 	case r.abreast > 0 && rows >= 4*r.abreast && values.Row == cols:
 		t.foldAbreast(r, values, rows, cols)
-	case r.axis == vec.Rows && cols > 4*sumRun && r.op == backend.Sum && r.wide == tensor.Float32:
+	case r.axis == vec.Rows && cols > longestRun() && r.op == backend.Sum && r.wide == tensor.Float32:
 		for row := range rows {
 			t.sumRuns(r, unsafe.Add(t.next, row*r.wide.Size()), values.RowAt(row, r.element.Size()), cols)
 		}
@@ -72,6 +73,14 @@ func (t *totals) addLayer(r *reduction, values vec.Plane, rows, cols int, first 
 		vec.Move(vec.Plane{At: t.next, Row: cols, Col: 1}, values, size, rows, cols)
 		t.add(r, t.next, nil)
 	}
+}
+
+// longestRun returns the length up to which a row of floats is summed at once: no lane then adds over 128 terms.
+func longestRun() int {
+	if isa.Current() == isa.NEON {
+		return 2 * sumRun
+	}
+	return 4 * sumRun
 }
 
 // sumRuns sums a long row in two stages, so that no lane of a vector adds many terms one after another.
