@@ -30,6 +30,7 @@ type commonFlags struct {
 	device, against string
 	python          string
 	alone, markdown bool
+	kernels         bool
 	budget, timeout time.Duration
 	profile         string
 	start           time.Time
@@ -105,6 +106,7 @@ func newCommand() *cobra.Command {
 	f.StringVar(&flags.python, "python", cmp.Or(os.Getenv("PYTHON"), "python3"), "a Python with PyTorch; also $PYTHON")
 	f.BoolVar(&flags.alone, "alone", false, "run no peer")
 	f.BoolVar(&flags.markdown, "markdown", false, "print Markdown tables")
+	f.BoolVar(&flags.kernels, "kernels", false, "on Vulkan, list the kernels of each row and their times")
 	f.DurationVar(&flags.budget, "budget", 0, "time to spend on each row (default by its size)")
 	f.DurationVar(&flags.timeout, "timeout", 0, "start no row after this long, and print the summary")
 	f.StringVar(&flags.profile, "cpuprofile", "", "write a profile of our side to this file")

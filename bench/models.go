@@ -149,7 +149,11 @@ func (r *modelRun) one(ctx context.Context, folder string) error {
 	if err != nil {
 		return err
 	}
-	r.out.line(m.name, formatTime(ours), "", "", "", note)
+	kernels, err := r.kernelsOf(m.loop)
+	if err != nil {
+		return err
+	}
+	r.out.line(m.name, formatTime(ours), "", "", "", strings.TrimSpace(note+" "+kernels))
 	r.compare(m, ours, contenders, times[1:])
 	if r.goroutines > 0 {
 		each := times[len(times)-1].Median()

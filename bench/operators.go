@@ -119,6 +119,7 @@ type outcome struct {
 	ours, theirs measure.Seconds // theirs is 0 without a peer
 	tf32         measure.Seconds // the peer at its default precision, where that is lower
 	first        time.Duration   // our first call
+	kernels      string
 	traffic      int
 	share        float64 // of the limit
 	refusal      error   // why the peer has no time
@@ -207,7 +208,11 @@ func (r *operatorRun) checkAndTime(o *outcome) error {
 			return fmt.Errorf("wrong result: %w", err)
 		}
 	}
-	return r.time(o, c.loop)
+	if err := r.time(o, c.loop); err != nil {
+		return err
+	}
+	o.kernels, err = r.kernelsOf(c.loop)
+	return err
 }
 
 func (r *operatorRun) firstCall(c *call, o *outcome) ([]measure.Sample, error) {

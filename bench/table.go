@@ -48,7 +48,7 @@ func (t *operatorTable) add(o outcome) {
 		note = "with TF32, the peer takes " + formatTime(o.tf32)
 	}
 	t.out.line(o.Name(), sizes, formatTime(o.ours), formatTime(o.theirs), formatRatio(o.theirs, o.ours), share,
-		formatDuration(o.first), note)
+		formatDuration(o.first), strings.TrimSpace(note+" "+o.kernels))
 
 	if o.err == nil && o.theirs > 0 {
 		size := "cache and large"
