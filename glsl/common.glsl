@@ -20,6 +20,7 @@ const bool FUSED_FMA = (TRAITS & 1u) != 0;   // fma rounds once
 const bool NATIVE_HALF = (TRAITS & 2u) != 0; // packHalf2x16 rounds to nearest even, and denormals survive
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly restrict buffer Params { uint words[]; };
+layout(buffer_reference, std430, buffer_reference_align = 4) readonly restrict buffer TwoParams { uvec2 words; };
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Status { uint code; };
 layout(push_constant, std430) uniform Push {
     Params params;
@@ -27,12 +28,17 @@ layout(push_constant, std430) uniform Push {
     uint words[PUSH_WORDS];
 } push;
 
-// arg returns a word of the job's arguments, and arg64 two.
+// arg returns a word of the job's arguments, and argPair and arg64 two.
 uint arg(const uint i) {
     if (PUSHED) return push.words[i];
     return push.params.words[i];
 }
-uint64_t arg64(const uint i) { return packUint2x32(uvec2(arg(i), arg(i + 1))); }
+
+uvec2 argPair(const uint i) {
+    if (PUSHED) return uvec2(push.words[i], push.words[i + 1]);
+    return TwoParams(uint64_t(push.params) + 4 * i).words;
+}
+uint64_t arg64(const uint i) { return packUint2x32(argPair(i)); }
 
 // groupIndex numbers the work groups of an api.Grid. There may be a few more than were asked for.
 uint groupIndex() {

@@ -14,7 +14,9 @@
 layout(constant_id = 4) const uint SHAPE = 0;    // zero if only the arguments have it
 layout(constant_id = 5) const bool LONG = false; // whether strides, and offsets made of them, need 64 bits
 
-uint shapeByte(const uint i) { return (SHAPE != 0 ? SHAPE : arg(0)) >> 8 * i & 255u; }
+// The shape is pushed even if the arguments are in the parameter block. It is read at every step, and each load from
+// the block adds to the time that a software driver takes to build a pipeline, under validation many times over.
+uint shapeByte(const uint i) { return (SHAPE != 0 ? SHAPE : push.words[0]) >> 8 * i & 255u; }
 uint firstDim(const uint axis) {
     return (axis > 0 ? shapeByte(0) : 0) + (axis > 1 ? shapeByte(1) : 0) + (axis > 2 ? shapeByte(2) : 0);
 }
@@ -22,10 +24,7 @@ uint count(const uint axis) { return arg(1 + axis); }
 uint operandAt(const uint k) { return 4 + 2 * firstDim(3) + k * (2 + firstDim(3) * (LONG ? 2 : 1)); }
 uint64_t addressOf(const uint k) { return arg64(operandAt(k)); }
 
-Bits extra(const uint i) {
-    const uint at = operandAt(shapeByte(3)) + 2 * i;
-    return Bits(arg(at), arg(at + 1));
-}
+Bits extra(const uint i) { return argPair(operandAt(shapeByte(3)) + 2 * i); }
 uint64_t extra64(const uint i) { return packUint2x32(extra(i)); }
 
 // offsetAlong returns how many elements of operand k lie between item 0 of an axis and the given item.
@@ -38,9 +37,9 @@ int64_t offsetAlong(const uint k, const uint axis, const uint item) {
         const uint d = first + i;
         uint coordinate = rest;
         if (i + 1 < rank) {
-            const uint size = arg(4 + 2 * d);
-            rest = divideBy(rest, size, arg(5 + 2 * d));
-            coordinate -= rest * size;
+            const uvec2 size = argPair(4 + 2 * d); // with its multiplier
+            rest = divideBy(rest, size.x, size.y);
+            coordinate -= rest * size.x;
         }
         if (LONG) wide += int64_t(coordinate) * int64_t(arg64(strides + 2 * d));
         else narrow += int(coordinate * arg(strides + d));

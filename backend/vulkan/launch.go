@@ -78,7 +78,7 @@ func (l *launch) runShader(shader *api.Shader, groups [3]uint32) error {
 	if pushed {
 		l.job.Push = l.args
 	} else {
-		l.job.Params = l.args
+		l.job.Push, l.job.Params = l.args[:1], l.args // see shapeByte in space.glsl
 	}
 	l.constants[groupConstant], l.constants[traitsConstant] = uint32(l.group), d.traits
 	l.constants[pushedConstant] = uint32(flag(pushed))
