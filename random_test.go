@@ -40,6 +40,10 @@ func TestContinuousDistributions(t *testing.T) {
 		checkDistribution(r, "exponential_", r.ExponentialInPlace(x, with.Lambd(2)),
 			func(v float64) float64 { return 1 - math.Exp(-2*v) })
 	}
+	// The two halves of a tensor come from the same counters, and a sum of independent normals is normal.
+	halves := r.Narrow(r.Randn([]int{2*draws + 1}), 0, 0, 2*draws)
+	checkDistribution(r, "sums of halves", r.SumDim(r.View(halves, []int{2, draws}), []int{0}),
+		func(v float64) float64 { return normal(v / math.Sqrt2) })
 	coarse := r.UniformInPlace(r.Empty([]int{draws}, with.DType(aten.BFloat16)), with.From(1), with.To(2))
 	if top := r.Item(r.Max(coarse)); top.Float() >= 2 {
 		t.Errorf("uniform_ reached its open end, %v", top)
@@ -83,6 +87,10 @@ func TestOneStreamOnEveryDevice(t *testing.T) {
 	if slices.Equal(cpu[:9], cpu[63:72]) || slices.Equal(cpu, stream("cpu", 3+1<<32)) ||
 		!slices.Equal(cpu, stream("cpu", 3)) {
 		t.Error("draws must differ from call to call and from seed to seed, and repeat after Seed")
+	}
+	aten.Seed(3)
+	if r := newRig(t, "cpu"); !slices.Equal(cpu[:63], elements[float32](r, r.Rand([]int{9, 7}))) {
+		t.Error("the stream depends on the layout")
 	}
 	if !slices.Equal(cpu, stream("vulkan", 3)) {
 		t.Error("the streams of cpu and vulkan differ")

@@ -18,6 +18,7 @@ layout(constant_id = 3) const bool PUSHED = false; // whether they are there, or
 const uint GROUP = gl_WorkGroupSize.x;
 const bool FUSED_FMA = (TRAITS & 1u) != 0;   // fma rounds once
 const bool NATIVE_HALF = (TRAITS & 2u) != 0; // packHalf2x16 rounds to nearest even, and denormals survive
+const bool NATIVE_EXP = (TRAITS & 4u) != 0;  // exp2 is as close as our own polynomial need be
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly restrict buffer Params { uint words[]; };
 layout(buffer_reference, std430, buffer_reference_align = 4) readonly restrict buffer TwoParams { uvec2 words; };

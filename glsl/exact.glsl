@@ -15,7 +15,12 @@ float copySign(const float x, const float s) {
 }
 
 // ordinary reports whether x lies so far inside the range that nothing computed from two such numbers leaves it.
-bool ordinary(const float x) { return abs(x) > 1e-18 && abs(x) < 1e18; }
+bool ordinary(const float x) { return all(bvec2(abs(x) > 1e-18, abs(x) < 1e18)); }
+
+// estimable reports whether fma can correct the driver's estimate of a / b.
+bool estimable(const float a, const float b) {
+    return FUSED_FMA && all(bvec2(any(bvec2(ordinary(a), magnitudeBits(a) == 0)), ordinary(b)));
+}
 
 // special reports whether x is zero, infinite or NaN.
 bool special(const float x) { return magnitudeBits(x) - 1 >= INF_BITS - 1; }
@@ -37,7 +42,7 @@ float join(const int m, const int e) {
 }
 
 float exactDivide(const float a, const float b) {
-    if (FUSED_FMA && (ordinary(a) || magnitudeBits(a) == 0) && ordinary(b)) {
+    if (estimable(a, b)) {
         float r = 1.0 / b;
         r = exactFma(exactFma(-b, r, 1.0), r, r);
         precise float q = a * r;

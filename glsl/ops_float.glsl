@@ -34,7 +34,7 @@ T op_mod(const T a, const T b) {
     return crosses(r, b) ? op_add(r, b) : r;
 }
 
-T op_floordiv(const T a, const T b) {
+T floorDivide(const T a, const T b) {
     const T r = magnitudeBits(b) == 0 ? T(0) : exactRemainder(a, b);
     const T q = op_sub(exactDivide(op_sub(a, r), b), T(crosses(r, b))), below = floor(q);
     if (q == 0) return copySign(T(0), copySign(T(1), a) * copySign(T(1), b));

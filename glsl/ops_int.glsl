@@ -16,11 +16,14 @@ T op_abs(const T a) { return a < 0 ? -a : a; }
 // Dividing by 0 is undefined, and so is dividing the least number by -1; both give a * b.
 T op_div(const T a, const T b) {
     const bool awkward = b == 0 || b == -1;
-    const T q = a / (awkward ? T(1) : b);
+    const T q = quotient(a, awkward ? T(1) : b);
     return awkward ? a * b : q;
 }
 T op_rem(const T a, const T b) { return b == 0 ? T(0) : a - op_div(a, b) * b; }
-T op_floordiv(const T a, const T b) { return op_div(a, b) - T(op_rem(a, b) != 0 && (a ^ b) < 0); }
+T op_floordiv(const T a, const T b) {
+    const T q = op_div(a, b);
+    return q - T(all(bvec3(b != 0, q * b != a, (a ^ b) < 0)));
+}
 T op_mod(const T a, const T b) { return b == 0 ? T(0) : a - op_floordiv(a, b) * b; }
 
 T op_pow(const T a, const T b) {

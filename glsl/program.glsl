@@ -19,11 +19,19 @@ bool op_xor(const bool a, const bool b) { return a != b; }
 bool op_not(const bool a) { return !a; }
 
 int64_t to_int64(const int a) { return extend(a); }
+int quotient(const int a, const int b) { return a / b; }
 #define T int
 #define WIDTH 32
 #include "ops_int.glsl"
 
 int64_t to_int64(const int64_t a) { return a; }
+
+// GPUs divide integers in software, and the time grows faster than their width.
+int64_t quotient(const int64_t a, const int64_t b) {
+    if (all(equal(ivec2(a >> 32, b >> 32), ivec2(a, b) >> 31))) return extend(int(a) / int(b));
+    return a / b;
+}
+
 #define T int64_t
 #define WIDTH 64
 #include "ops_int.glsl"
@@ -31,9 +39,17 @@ int64_t to_int64(const int64_t a) { return a; }
 #define T float
 #include "ops_float.glsl"
 
+// A modest quotient, once rounded, is the result or one more, and the sign of the exact remainder tells which.
+float op_floordiv(const float a, const float b) {
+    precise float inverse = 1.0 / b, q = a * inverse, nearest = roundEven(q);
+    if (!all(bvec2(estimable(a, b), abs(q) < 262144.0))) return floorDivide(a, b);
+    return copySign(nearest - float(exactFma(-nearest, b, a) * inverse < 0), q);
+}
+
 #ifdef FLOAT64
 #define T double
 #include "ops_float.glsl"
+double op_floordiv(const double a, const double b) { return floorDivide(a, b); }
 #endif
 
 // op_random is Philox2x32-10.

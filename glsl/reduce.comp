@@ -11,6 +11,7 @@ layout(constant_id = 9) const uint OP = 0;
 layout(constant_id = 10) const uint TYPE = 0;
 layout(constant_id = 11) const uint OUT_SIZE = 4;
 layout(constant_id = 12) const bool INDEXED = false;
+layout(constant_id = 13) const uint AHEAD = 1; // steps whose loads are in flight together
 #include "combine.glsl"
 
 // The operands before the program's inputs. An index is read from SOURCE, if there is one, and else counts from BASE.
@@ -82,6 +83,9 @@ void main() {
         bestItem[lane] = laneItems(lane).x;
     }
     const uint end = first.y < count(1) ? min(first.x + steps * span.x, count(0)) : 0;
+    [[dont_unroll]] while (AHEAD > 1 && first.x + (AHEAD - 1) * span.x < end) {
+        [[unroll]] for (uint i = 0; i < AHEAD; i++, first.x += span.x) program();
+    }
     for (; first.x < end; first.x += span.x) program();
     if (AXIS == 0) {
         [[unroll]] for (uint lane = 1; lane < LANES; lane++) merge(0, best[lane], bestItem[lane]);

@@ -1,7 +1,8 @@
 // Combines elements into an output at offsets that are data. Only elements that differ along axis 0 alone can meet.
-// Nothing depends on the order in which invocations run. There are three methods:
+// Nothing depends on the order in which invocations run. There are four methods:
 //
 //   WALK       An invocation takes an item of axis 1 and goes through axis 0 in order.
+//   CONTEST    For Max and Min of four bytes: each element takes its target's place, atomically, if it prevails.
 //   CLAIM      For Replace: each element raises its target's claim from zero to its own item. In the next job, WRITE,
 //              those that hold their claims write.
 //   APPLY      Axis 0 has been sorted by target, and the invocation at the head of each run of equal targets combines
@@ -9,6 +10,7 @@
 //              2^(n*FAN_BITS) sorted elements, the combination of the run with which the block starts.
 //variants: f32 f64(-DFLOAT64)
 #version 460
+#extension GL_KHR_memory_scope_semantics : require
 #include "space.glsl"
 
 layout(constant_id = 6) const uint STAGE = 0;
@@ -20,7 +22,7 @@ layout(constant_id = 11) const uint KEY_SIZE = 8;
 layout(constant_id = 12) const uint LANES = 1; // rows that an invocation takes; to APPLY, they must share their keys
 #include "combine.glsl"
 
-const uint WALK = 0, CLAIM = 1, WRITE = 2, SUMMARIZE = 3, APPLY = 4;
+const uint WALK = 0, CONTEST = 1, CLAIM = 2, WRITE = 3, SUMMARIZE = 4, APPLY = 5;
 // Once sorted, OFFSETS counts from item 0 of axis 0, and ORDER has the item that each element was.
 const uint OUT = 0, IN = 1, OFFSETS = 2, ORDER = 3;
 // WINDOW and LENGTH are the output's window. SCRATCH is the address of the claims, or of the summaries. LEVEL is the
@@ -96,6 +98,21 @@ void update(const Bits keys[LANES], const uint item) {
     }
 }
 
+// prevails is beats, with ties between zeros or NaNs settled by their bits, so that the order of arrival is no matter.
+bool prevails(const uint a, const uint b) {
+    return beats(Bits(a, 0), Bits(b, 0)) || !beats(Bits(b, 0), Bits(a, 0)) && (OP == MAX ? a < b : a > b);
+}
+
+// contest tries again only when another element has just prevailed, which grows rare as the target nears its result.
+void contest(const uint64_t position, const uint value) {
+    Memory4 place = Memory4(extra64(WINDOW) + 4 * position);
+    uint held = atomicLoad(place.value, gl_ScopeDevice, gl_StorageSemanticsNone, gl_SemanticsRelaxed);
+    while (prevails(value, held)) {
+        const uint found = atomicCompSwap(place.value, held, value);
+        held = found == held ? value : found;
+    }
+}
+
 void main() {
     const uint n = groupIndex() * GROUP + gl_LocalInvocationIndex, items = extra(LEVEL).y;
     const uint apart = ceilDiv(count(1), LANES);
@@ -128,12 +145,16 @@ void main() {
         run(item, count(0));
         update(keys, 0);
     } else {
-        [[unroll]] for (uint lane = 0; lane < LANES; lane++) keys[lane] = keyAt(item, rows[lane]);
+        [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+            keys[lane] = keyAt(item, rows[lane]);
+            if (STAGE == CONTEST) results[lane] = valueAt(item, rows[lane]);
+        }
         [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
             uint64_t position;
             const bool inside = target(keys[lane], item, rows[lane], position);
             Memory4 claim = Memory4(extra64(SCRATCH) + 4 * position);
-            if (inside) atomicMax(claim.value, item);
+            if (inside && STAGE == CONTEST) contest(position, results[lane].x);
+            if (inside && STAGE == CLAIM) atomicMax(claim.value, item);
         }
     }
 }

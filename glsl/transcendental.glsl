@@ -5,6 +5,7 @@
 #include "exact.glsl"
 
 const float LN2_HIGH = 0.693145751953125, LN2_LOW = 1.4286068202862268e-6; // the first has 15 bits
+const float LOG2_E = 1.44269504;
 const float PI = 3.14159265358979, PI_LOW = -8.742278e-8;
 
 // A Pair is an unevaluated sum, whose y is small beside its x.
@@ -27,6 +28,14 @@ Pair product(const float a, const float b) {
     return Pair(p, error);
 }
 
+// residue returns a * b + c with hardly more than one rounding, given that the two nearly cancel.
+float residue(const float a, const float b, const float c) {
+    if (FUSED_FMA) return exactFma(a, b, c);
+    const Pair p = product(a, b);
+    precise float sum = (p.x + c) + p.y;
+    return sum;
+}
+
 // poly evaluates at t the polynomial with the given coefficients, highest first.
 float poly(const float t, const float a, const float b, const float c, const float d) {
     return fma(fma(fma(a, t, b), t, c), t, d);
@@ -36,7 +45,7 @@ float twoTo(const int n) { return intBitsToFloat(n + 127 << 23); }
 
 // expParts returns (r, small, n) such that exp(x + low) = (1 + r + small) * 2^n, for |x| < 170.
 vec3 expParts(const float x, const float low) {
-    const float n = roundEven(x * 1.44269504);
+    const float n = roundEven(x * LOG2_E);
     precise float coarse = x - n * LN2_HIGH;
     const Pair r = orderedSum(coarse, low - n * LN2_LOW);
     const float t = r.x;
@@ -44,15 +53,31 @@ vec3 expParts(const float x, const float low) {
     return vec3(t, fma(t * t, series, r.y), n);
 }
 
-float expOfPair(const float x, const float low) {
-    const vec3 parts = expParts(clamp(x, -110.0, 90.0), low);
+// mantissaOf returns 1 + r + small, given what expParts returns, and timesPower multiplies that by 2^n.
+float mantissaOf(const vec3 parts) {
     const Pair sum = orderedSum(1.0, parts.x);
-    const int n = int(parts.z);
-    precise float result = (sum.x + (sum.y + parts.y)) * twoTo(n >> 1) * twoTo(n - (n >> 1));
-    return isnan(x) ? x : result;
+    precise float result = sum.x + (sum.y + parts.y);
+    return result;
 }
 
-float op_exp(const float x) { return expOfPair(x, 0.0); }
+float timesPower(const float mantissa, const int n) {
+    precise float result = mantissa * twoTo(n >> 1) * twoTo(n - (n >> 1));
+    return result;
+}
+
+// nativeExp leaves to the driver's exp2 only a small argument, unless the result is out of range.
+float nativeExp(const float x) {
+    const float rounder = 12582912.0 + 127; // adding it leaves a biased exponent in the low bits
+    precise float biased = fma(clamp(x, -87.0, 88.0), LOG2_E, rounder), n = biased - rounder;
+    precise float rest = fma(n, -LN2_LOW, fma(n, -LN2_HIGH, x)) * LOG2_E;
+    return exp2(rest) * intBitsToFloat(floatBitsToInt(biased) << 23);
+}
+
+float op_exp(const float x) {
+    if (NATIVE_EXP) return nativeExp(x);
+    const vec3 parts = expParts(clamp(x, -110.0, 90.0), 0.0);
+    return isnan(x) ? x : timesPower(mantissaOf(parts), int(parts.z));
+}
 
 float op_expm1(const float x) {
     const vec3 parts = expParts(clamp(x, -20.0, 89.0), 0.0);
@@ -61,9 +86,12 @@ float op_expm1(const float x) {
     return abs(x) > 1e-9 ? result : x;
 }
 
+// The polynomial is a least-squares fit, at Chebyshev nodes, of tanh(x)/x - 1 in x^2.
 float op_tanh(const float x) {
-    const float e = op_expm1(2.0 * min(abs(x), 10.0));
-    return abs(x) > 1e-9 ? copySign(abs(x) > 9.02 ? 1.0 : e / (e + 2.0), x) : x;
+    const float t = x * x, lead = fma(fma(t, 1.58565002e-3, -7.41102509e-3), t, 0.0213038087);
+    const float near = fma(x * t, poly(t, lead, -0.0538524925, 0.13332221, -0.333332972), x);
+    const float far = 1.0 - 2.0 / (exp2(min(abs(x), 10.0) * (2 * LOG2_E)) + 1.0);
+    return copySign(abs(x) >= 0.8 ? far : near, x);
 }
 
 // nearOne returns (m, e) such that |x| = m * 2^e, with m between the roots of 1/2 and 2, for x not special.
@@ -81,12 +109,9 @@ float atanhTail(const float t) { return t * poly(t, fma(t, 2.0 / 11, 2.0 / 9), 2
 Pair logPair(const float x) {
     const float m = nearOne(x).x, e = nearOne(x).y;
 
-    // log m = 2 atanh s, where s = (m - 1) / (m + 1).
-    const Pair divisor = orderedSum(1.0, m);
-    const float inverse = 1.0 / divisor.x;
-    precise float s = (m - 1.0) * inverse;
-    const Pair back = product(s, divisor.x);
-    precise float sLow = ((((m - 1.0) - back.x) - back.y) - s * divisor.y) * inverse;
+    // log m = 2 atanh s, where s = f / (2 + f) and f = m - 1.
+    precise float f = m - 1.0, inverse = 1.0 / (m + 1.0), s = f * inverse;
+    precise float sLow = residue(-s, f, fma(s, -2.0, f)) * inverse;
     const float t = s * s, tail = s * atanhTail(t);
     const Pair head = orderedSum(e * LN2_HIGH, 2.0 * s);
     return orderedSum(head.x, tail + (head.y + fma(e, LN2_LOW, 2.0 * fma(sLow, t, sLow))));
@@ -109,11 +134,16 @@ float op_log1p(const float x) {
 }
 
 float op_pow(const float x, const float y) {
+    const Pair l = logPair(x), p = product(y, l.x);
+    const vec3 parts = expParts(p.x, fma(y, l.y, p.y));
+    float result = mantissaOf(parts);
+    const int n = int(parts.z);
+    if (all(bvec3(x > 0, x < INF, abs(p.x) < 86.0))) return intBitsToFloat(floatBitsToInt(result) + (n << 23));
+
     const bool integer = y == trunc(y), odd = integer && abs(y) < 16777216.0 && (int(y) & 1) != 0;
-    const Pair l = logPair(x), p = product(clamp(y, -1e30, 1e30), l.x);
-    float result = expOfPair(p.x, abs(p.x) < 128.0 ? fma(y, l.y, p.y) : 0.0);
-    if (special(x)) result = (magnitudeBits(x) == 0) == (y < 0) ? INF : 0.0;
-    else if (floatBitsToInt(x) < 0 && !integer) result = NAN;
+    result = timesPower(result, n);
+    if (special(x) || !(abs(p.x) < 128.0)) result = (abs(x) > 1.0) == (y > 0) ? INF : 0.0;
+    if (!special(x) && floatBitsToInt(x) < 0 && !integer) result = NAN;
     if (abs(x) == 1.0 && integer) result = 1.0;
     if (isnan(x) || isnan(y)) result = NAN;
     if (x == 1.0 || magnitudeBits(y) == 0) result = 1.0;

@@ -26,6 +26,27 @@ func draw(s *Scope, f *lower.Formula, g *tensor.Generator, outs []*Tensor, args 
 	return first
 }
 
+// drawPairs fills self with the two results of f, which takes the arguments that it would from [draw]. One counter
+// serves an element of the first half, by row-major position, and the one that lies half of the elements after it.
+func drawPairs(s *Scope, f *lower.Formula, g *tensor.Generator, self *Tensor, args ...lower.Arg) *Tensor {
+	checkWritable("self", self)
+	e, n := on(s, self), self.Numel()
+	if !self.IsContiguous() {
+		e.Map(lower.Identity, self, lower.In(drawPairs(s, f, g, e.Empty(self.DType(), sizesOf(self), nil), args...)))
+		return self
+	}
+	key, counter := cmp.Or(g, s.Context().Generator()).Reserve(n)
+	store := func(from int, first, second backend.Operand) {
+		head := append(e.Args(), lower.Index(int(counter)+from, e.List(1)), lower.Int(int(key)))
+		e.MapTo(f, []backend.Operand{first, second}, append(head, args...)...)
+	}
+	flat, half := e.Reshape(e.Operand(self), n), n/2
+	if store(0, e.Narrow(flat, 0, 0, half), e.Narrow(flat, 0, half, half)); n%2 != 0 {
+		store(half, e.Narrow(flat, 0, n-1, 1), e.Temp(self.DType(), 1))
+	}
+	return self
+}
+
 var significantBits = [...]int{tensor.BFloat16: 8, tensor.Float16: 11, tensor.Float32: 24, tensor.Float64: 53}
 
 // fraction returns the low bits of an Int64 as a number in [0, 1) that dtype holds exactly.
@@ -38,11 +59,30 @@ func fraction(bits Expr, dtype DType) Expr {
 	return whole.Mul(whole.Const(math.Ldexp(1, -n)))
 }
 
-var unitDraw = lower.NewFormula(func(x []Expr) Expr { return fraction(x[0].Random(x[1]), lower.ChoiceOf[DType](x[2])) })
+// fractions returns two independent fractions, given the first arguments of a draw.
+func fractions(x []Expr, dtype DType) (_, _ Expr) {
+	bits := x[0].Random(x[1])
+	if dtype == tensor.Float64 {
+		return fraction(bits, dtype), fraction(bits.Random(x[1]), dtype)
+	}
+	return fraction(bits, dtype), fraction(bits.Shr(bits.Const(32)), dtype)
+}
 
-var uniformDraw = lower.NewFormula(func(x []Expr) Expr {
-	dtype, from, to := lower.ChoiceOf[DType](x[2]), x[3], x[4]
-	y := fraction(x[0].Random(x[1]), dtype).Mul(to.Sub(from)).Add(from).Cast(dtype)
+// ofFractions returns the formula for [drawPairs] that applies f to each of two fractions. It takes their dtype, and
+// then f's other arguments.
+func ofFractions(f func(u Expr, dtype DType, x []Expr) Expr) *lower.Formula {
+	return lower.NewFormulas(func(x []Expr) []Expr {
+		dtype := lower.ChoiceOf[DType](x[2])
+		u, v := fractions(x, dtype)
+		return []Expr{f(u, dtype, x[3:]), f(v, dtype, x[3:])}
+	})
+}
+
+var unitDraw = ofFractions(func(u Expr, _ DType, _ []Expr) Expr { return u })
+
+var uniformDraw = ofFractions(func(u Expr, dtype DType, x []Expr) Expr {
+	from, to := x[0], x[1]
+	y := u.Mul(to.Sub(from)).Add(from).Cast(dtype)
 	return y.Lt(to).Select(y, from) // rounding may reach the open end
 })
 
@@ -54,22 +94,18 @@ func uniformInPlace(s *Scope, self *Tensor, from, to float64, generator *tensor.
 		failf("to", errArgument, "[%v, %v) is not a range of %v", from, to, dtype)
 	}
 	if from == 0 && to == 1 {
-		return draw(s, unitDraw, generator, []*Tensor{self}, lower.Choice(dtype))
+		return drawPairs(s, unitDraw, generator, self, lower.Choice(dtype))
 	}
-	return draw(s, uniformDraw, generator, []*Tensor{self},
+	return drawPairs(s, uniformDraw, generator, self,
 		lower.Choice(dtype), lower.Float(from, dtype).As(dtype), lower.Float(to, dtype).As(dtype))
 }
 
 // normalDraw is the Box-Muller transform.
-var normalDraw = lower.NewFormula(func(x []Expr) Expr {
+var normalDraw = lower.NewFormulas(func(x []Expr) []Expr {
 	mean, std := x[2], x[3]
-	bits := x[0].Random(x[1])
-	more := bits.Shr(bits.Const(32))
-	if mean.Type() == tensor.Float64 {
-		more = bits.Random(x[1])
-	}
-	radius := mean.Const(1).Sub(fraction(bits, mean.Type())).Log().Mul(mean.Const(-2)).Sqrt()
-	return fraction(more, mean.Type()).Mul(mean.Const(math.Pi)).Cos().Mul(radius).MulAdd(std, mean)
+	u, v := fractions(x, mean.Type())
+	radius, angle := u.Const(1).Sub(u).Log().Mul(u.Const(-2)).Sqrt().Mul(std), v.Mul(v.Const(2*math.Pi))
+	return []Expr{angle.Cos().MulAdd(radius, mean), angle.Sin().MulAdd(radius, mean)}
 })
 
 //aten:pointwise normal_(Tensor(a!) self, float mean=0., float std=1., *, Generator? generator=None) -> Tensor(a!)
@@ -81,14 +117,12 @@ func normalInPlace(s *Scope, self *Tensor, mean, std float64, generator *tensor.
 		return self
 	}
 	checkFloat("self", self.DType())
-	return draw(s, normalDraw, generator, []*Tensor{self},
-		lower.Float(mean, self.DType()), lower.Float(std, self.DType()))
+	return drawPairs(s, normalDraw, generator, self, lower.Float(mean, self.DType()), lower.Float(std, self.DType()))
 }
 
-var exponentialDraw = lower.NewFormula(func(x []Expr) Expr {
+var exponentialDraw = ofFractions(func(u Expr, dtype DType, x []Expr) Expr {
 	// A fraction of 0 is moved up by half a step, so that no result is 0.
-	u := fraction(x[0].Random(x[1]), x[2].Type())
-	return u.Max(u.Const(math.Ldexp(0.5, -significantBits[u.Type()]))).Log().Mul(x[2])
+	return u.Max(u.Const(math.Ldexp(0.5, -significantBits[dtype]))).Log().Mul(x[0])
 })
 
 //aten:pointwise exponential_(Tensor(a!) self, float lambd=1., *, Generator? generator=None) -> Tensor(a!)
@@ -97,7 +131,8 @@ func exponentialInPlace(s *Scope, self *Tensor, lambd float64, generator *tensor
 	if !(lambd > 0) {
 		failf("lambd", errArgument, "%v is not positive", lambd)
 	}
-	return draw(s, exponentialDraw, generator, []*Tensor{self}, lower.Float(-1/lambd, self.DType()))
+	wide := self.DType().Wide()
+	return drawPairs(s, exponentialDraw, generator, self, lower.Choice(wide), lower.Float(-1/lambd, wide))
 }
 
 //aten:pointwise rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -182,12 +217,12 @@ func checkProbability(arg string, p float64) {
 // succeeds returns true with probability p.
 func succeeds(counter, key, p Expr) Expr { return fraction(counter.Random(key), p.Type()).Lt(p) }
 
-var bernoulliDraw = lower.NewFormula(func(x []Expr) Expr { return succeeds(x[0], x[1], x[2]) })
+var bernoulliDraw = ofFractions(func(u Expr, _ DType, x []Expr) Expr { return u.Lt(x[0]) })
 
 //aten:pointwise bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!) as BernoulliInPlace
 func bernoulliInPlace(s *Scope, self *Tensor, p float64, generator *tensor.Generator) *Tensor {
 	checkProbability("p", p)
-	return draw(s, bernoulliDraw, generator, []*Tensor{self}, lower.Float(p, tensor.Float32))
+	return drawPairs(s, bernoulliDraw, generator, self, lower.Choice(tensor.Float32), lower.Float(p, tensor.Float32))
 }
 
 var checkedBernoulliDraw = lower.NewFormula(func(x []Expr) Expr {

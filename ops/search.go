@@ -9,7 +9,7 @@ import (
 )
 
 // bisectionsPerJob is the most steps of a binary search that one program takes.
-const bisectionsPerJob = 4
+const bisectionsPerJob = 16
 
 // bisected takes a sorted table, a value, whether to pass over equal elements, a position that is
 // not past the answer (absent for 0), and then the lengths of the steps to try from there.

@@ -11,6 +11,7 @@ import (
 
 const (
 	packetBytes = 16
+	fewLanes    = 4
 	maxUnrolled = 160 // instructions of a program, over all lanes
 )
 
@@ -51,6 +52,17 @@ func (s *space) accessFor(v *view, axis, lanes int) access {
 	return packed
 }
 
+// packedLanes returns the most lanes, up to a power of two, for which some views are all packed along an axis, or 0.
+// It shortens a packet only while that holds a few elements.
+func (s *space) packedLanes(views []view, axis, most int) int {
+	for lanes := most; lanes >= min(most, fewLanes); lanes /= 2 {
+		if !slices.ContainsFunc(views, func(v view) bool { return s.accessFor(&v, axis, lanes) != packed }) {
+			return lanes
+		}
+	}
+	return 0
+}
+
 // A lanePlan says how a shader that includes lanes.glsl evaluates a program.
 type lanePlan struct {
 	program *expr.Program
@@ -82,12 +94,10 @@ func (p *lanePlan) choose(d *Device, s *space, axis int, leaders []view) {
 		most = min(most, 4) // each lane is then a result of its own, to be combined over a team
 	}
 	p.lanes = min(packetBytes/widest, most)
-	for i := range leaders {
-		p.spread = p.spread || s.accessFor(&leaders[i], axis, p.lanes) != packed
-	}
-	if p.spread {
-		const fewestSpread, mostSpread = 4, 8
-		p.lanes = min(max(p.lanes, fewestSpread), mostSpread, most)
+	if lanes := s.packedLanes(leaders, axis, p.lanes); lanes > 0 {
+		p.lanes = lanes
+	} else {
+		p.lanes, p.spread = min(max(p.lanes, fewLanes), 2*fewLanes, most), true
 	}
 	for i := range s.views {
 		v := &s.views[i]

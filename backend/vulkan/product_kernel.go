@@ -44,6 +44,7 @@ type kernel struct {
 	blocking
 	core
 	walks       [2]walk // over A and B
+	packet      int     // the elements that vector.comp loads together
 	parts, span int     // of the depth, and the depth of each
 }
 

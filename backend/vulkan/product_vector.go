@@ -13,23 +13,30 @@ func (k *kernel) fitVector(p *product) bool {
 	if p.window != nil || p.count(rowAxis) > maxVectorRows {
 		return false
 	}
-	pack := packetBytes / p.dtype.Size()
-	w := p.walkFor(productB, pack)
-	if w == wholeAlong && (p.depth()%pack != 0 || p.walkFor(productA, pack) != wholeAlong) {
-		w = eachAlong
+	whole := packetBytes / p.dtype.Size()
+	k.walks[1], k.packet = p.vectorWalk(whole), whole
+	if half := whole / 2; k.walks[1] >= eachAlong && half >= fewLanes {
+		k.walks[1], k.packet = p.vectorWalk(half), half
 	}
-	k.walks[1] = w
-	pack, ahead := k.vectorLoads(p)
-	k.stretch = k.invocations() / k.columns * pack * ahead
-	return (w == wholeAlong || w == eachAlong) == (k.across == 1)
+	if k.walks[1] >= eachAlong {
+		k.packet = 1
+	}
+	k.stretch = k.invocations() / k.columns * k.packet * k.packetsAhead(p)
+	return (k.walks[1] == wholeAlong || k.walks[1] == eachAlong) == (k.across == 1)
 }
 
-// vectorLoads returns the elements in a packet, and the packets that an invocation loads at once.
-func (k *kernel) vectorLoads(p *product) (pack, ahead int) {
-	if k.walks[1] < eachAlong {
-		return packetBytes / p.dtype.Size(), k.ahead
+// vectorWalk returns how vector.comp would go over B in packets of that many elements.
+func (p *product) vectorWalk(pack int) walk {
+	w := p.walkFor(productB, pack)
+	if w == wholeAlong && (p.depth()%pack != 0 || p.walkFor(productA, pack) != wholeAlong) {
+		return eachAlong
 	}
-	return 1, min(4*k.ahead, 16)
+	return w
+}
+
+// packetsAhead returns how many packets an invocation loads at once, which is more if they are short.
+func (k *kernel) packetsAhead(p *product) int {
+	return min(k.ahead*min(packetBytes/p.dtype.Size()/k.packet, 4), 16)
 }
 
 // multiplyVector dispatches vector.comp.
@@ -37,8 +44,7 @@ func (d *Device) multiplyVector(p *product, k kernel) error {
 	plan, axis := d.lanesFor(p, 1)
 	l := d.launchProduct(p, &plan, axis)
 	grid := k.cover(l, p)
-	pack, ahead := k.vectorLoads(p)
 	l.group = k.invocations()
-	l.specialize(flag(k.across > 1), ahead, pack)
+	l.specialize(flag(k.across > 1), k.packetsAhead(p), k.packet)
 	return runProduct(l, p, &plan, vectorModules.pick(p.dtype == tensor.Float64), grid)
 }

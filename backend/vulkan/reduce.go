@@ -91,6 +91,7 @@ func (d *Device) reduce(s *space, r reduction) error {
 		l := d.launchOver(s)
 		indexed := s.views[reduceIndices].written
 		l.specialize(plan.lanes, flag(plan.spread), axis, int(r.op), int(r.wide()), r.dtype.Size(), flag(indexed))
+		l.specialize(d.stepsAhead(&plan, t))
 		t.extras(l)
 		l.extra64(uint64(r.base))
 		l.extra64(tensor.FloatScalar(r.divisor).Bits(r.wide()))
@@ -101,6 +102,16 @@ func (d *Device) reduce(s *space, r reduction) error {
 		return dispatch(s, r)
 	}
 	return d.reduceParts(s, r, t.parts, dispatch)
+}
+
+// stepsAhead returns AHEAD of reduce.comp.
+func (d *Device) stepsAhead(plan *lanePlan, t team) int {
+	const most = 4
+	ahead := min(most, floorPow2(d.unrolled/plan.lanes), floorPow2(maxUnrolled/plan.lanes/len(plan.program.Code)))
+	if t.steps < 2*most || d.info.Kind == api.Software {
+		return 1
+	}
+	return ahead
 }
 
 // run ends a launch with reduce.comp.

@@ -111,7 +111,7 @@ func normProgram(key normKey) *expr.Program {
 
 // rows runs a job with rows.comp, or declines it.
 func (d *Device) rows(j *rowJob) error {
-	const outputs, manySteps = 3, 32
+	const outputs, manySteps, manyToCopy = 3, 32, 8
 	in := &j.In[0]
 	if factsOf(j.Program).double || !d.accepts(&j.Map, outputs) ||
 		slices.Contains([]tensor.DType{in.DType, j.mean.DType, j.rstd.DType}, tensor.Float64) {
@@ -128,12 +128,40 @@ func (d *Device) rows(j *rowJob) error {
 	s.follow(0, &s.views[rowsIn])
 	s.follow(1, &s.views[rowsIn])
 
+	if s.total() >= manyToCopy*d.busy && s.fastAxis(&s.views[rowsIn]) == 1 && s.fastAxis(&s.views[0]) == 0 {
+		memory, err := d.copyAlongRows(s)
+		if err != nil {
+			return err
+		}
+		defer d.release(memory)
+	}
+
 	// A team is one work group at most, so it must be worth leaving the rest of the device idle.
 	t := d.rowTeamFor(s, j)
 	if t.steps > 4*d.maxSteps || t.steps > manySteps && s.count(1)*t.size < d.busy/16 && s.total() > d.small {
 		return backend.ErrDeclined
 	}
 	return s.pieces(1, d.maxItems/s.count(0), func(int) error { return d.dispatchRows(s, j, d.rowTeamFor(s, j)) })
+}
+
+// copyAlongRows points the input of a space at a copy that lies as the output does, so that neighbouring invocations
+// both load and store neighbouring elements. The caller releases the copy.
+func (d *Device) copyAlongRows(s *space) (*block, error) {
+	in := s.views[rowsIn]
+	memory, err := d.scratch(s.total() * in.size)
+	if err != nil {
+		return nil, err
+	}
+	s.follow(0, &s.views[0])
+	flat := s.with(s.dense(memory, in.size, 0, 1), in)
+	defer flat.free()
+	flat.flatten()
+	s.views[rowsIn] = flat.views[0].asInput()
+	if err := d.pointwise(flat, expr.Copy(integers[in.size], integers[in.size]), nil); err != nil {
+		d.release(memory)
+		return nil, err
+	}
+	return memory, nil
 }
 
 // A rowTeam says how invocations share the rows.

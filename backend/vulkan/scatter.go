@@ -24,6 +24,7 @@ type stage int
 
 const (
 	walkStage stage = iota
+	contestStage
 	claimStage
 	writeStage
 	summarizeStage
@@ -64,9 +65,8 @@ func (d *Device) Scatter(job *backend.Scatter) error {
 	s.add(&job.In, false)
 	s.add(&job.Offsets, false)
 	s.follow(1, &s.views[scatterIn])
-	limit := d.maxItems / 8 // since it may sort
-	return s.pieces(1, limit/s.count(0), func(int) error {
-		return s.pieces(0, limit, func(int) error {
+	return s.pieces(1, d.maxItems/2/s.count(0), func(int) error {
+		return s.pieces(0, d.maxSorted(), func(int) error {
 			return (&scattering{Device: d, space: s, op: job.Op, dtype: dtype}).run()
 		})
 	})
@@ -98,12 +98,17 @@ func (c *scattering) run() error {
 	case keys.total() <= s.total()/manyAlike: // sorting them is cheap
 	case c.op == backend.Sum && (c.dtype == tensor.Int32 || c.dtype == tensor.Int64) && window <= math.MaxUint32:
 		return c.tally()
+	case (c.op == backend.Max || c.op == backend.Min) && c.dtype.Size() == 4:
+		return c.dispatch(contestStage, 0, meeting)
 	case c.op != backend.Replace: // nothing else combines in a fixed order
 	case meeting >= c.group && meeting <= c.group*c.maxSteps && s.count(1)*c.group >= c.busy/2 && c.axis() == 0 &&
 		window <= math.MaxUint32:
 		return c.overwrite()
 	case window <= sortCost*s.total()+fewClaims:
 		return c.claim()
+	}
+	if keys.total() > c.maxSorted() {
+		return s.pieces(1, c.maxSorted()/meeting, func(int) error { fresh := *c; return fresh.run() })
 	}
 	return c.sorted(keys)
 }
@@ -121,7 +126,7 @@ func (c *scattering) tally() error {
 	const each = 64 // STEPS times EACH of tally.comp
 	s := c.space.with(c.space.views...)
 	defer s.free()
-	s.axes[0], s.axes[1] = append(s.axes[0], s.axes[1]...), s.axes[1][:0]
+	s.flatten()
 	s.follow(0, &s.views[scatterOffsets])
 	l := c.launch(s)
 	l.specialize(c.dtype.Size())
@@ -199,7 +204,7 @@ func (c *scattering) sorted(keys *space) error {
 	}
 	flat := keys.with(views[2], s.views[scatterOffsets], position)
 	defer flat.free()
-	flat.axes[0], flat.axes[1] = append(flat.axes[0], flat.axes[1]...), flat.axes[1][:0]
+	flat.flatten()
 	window := []tensor.Scalar{tensor.IntScalar(int64(c.window()))}
 	if err := c.pointwise(flat, keyPrograms()[dtype], window); err != nil {
 		return err

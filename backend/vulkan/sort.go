@@ -27,10 +27,13 @@ func (d *Device) Sort(job *backend.Sort) error {
 		return backend.ErrDeclined
 	}
 	results := job.Values.Sizes[len(job.Values.Sizes)-1]
-	return s.pieces(1, d.maxItems/8/s.count(0), func(int) error { // sorting takes several times as long as a copy
+	return s.pieces(1, d.maxSorted()/s.count(0), func(int) error {
 		return d.sort(s, job.In.DType, job.Skip, results, job.Descending)
 	})
 }
+
+// maxSorted returns the most elements to sort at once, which takes several times as long as to copy them.
+func (d *Device) maxSorted() int { return d.maxItems / 8 }
 
 // runs describes the sorted runs of each row.
 type runs struct{ length, count int }

@@ -95,6 +95,9 @@ func (s *space) deal(axis, from, to int) {
 	}
 }
 
+// flatten moves the dimensions of axis 1 to the slow end of axis 0.
+func (s *space) flatten() { s.axes[0], s.axes[1] = append(s.axes[0], s.axes[1]...), s.axes[1][:0] }
+
 // follow orders an axis as a view lies in memory.
 func (s *space) follow(axis int, v *view) {
 	slices.SortStableFunc(s.axes[axis], func(a, b int) int { return cmp.Compare(v.pace(a), v.pace(b)) })
