@@ -38,9 +38,7 @@ Bits bitsOf(const Sum sum) { return bits_float32(sum); }
 uint axisOf(const uint side) { return side == A ? 1 : 0; }
 
 // times returns the offset of n steps of the stride that an extra holds.
-int64_t times(const uint n, const uint stride) {
-    return LONG ? int64_t(n) * int64_t(extra64(stride)) : int64_t(int(n * extra(stride).x));
-}
+int64_t times(const uint n, const uint stride) { return strided(n, extra(stride)); }
 
 uint64_t addressOfElement(const uint side, const int64_t offset) { return addressAt(side, SIZE, offset); }
 

@@ -27,28 +27,34 @@ uint64_t addressOf(const uint k) { return arg64(operandAt(k)); }
 Bits extra(const uint i) { return argPair(operandAt(shapeByte(3)) + 2 * i); }
 uint64_t extra64(const uint i) { return packUint2x32(extra(i)); }
 
+// sumOffsets adds two offsets in one operand.
+int64_t sumOffsets(const int64_t a, const int64_t b) { return LONG ? a + b : int64_t(int(a) + int(b)); }
+
+// strided returns the offset of n steps of a stride, of which only the low word counts unless LONG.
+int64_t strided(const uint n, const Bits stride) {
+    return LONG ? int64_t(n) * int64_t(packUint2x32(stride)) : int64_t(int(n * stride.x));
+}
+
+// strideAt returns one of the strides that start at an argument.
+Bits strideAt(const uint strides, const uint d) { return LONG ? argPair(strides + 2 * d) : Bits(arg(strides + d), 0); }
+
 // offsetAlong returns how many elements of operand k lie between item 0 of an axis and the given item.
 int64_t offsetAlong(const uint k, const uint axis, const uint item) {
     const uint first = firstDim(axis), rank = shapeByte(axis), strides = operandAt(k) + 2;
-    int64_t wide = 0;
-    int narrow = 0;
+    if (rank == 0) return 0;
+    // Loading this first also keeps lavapipe from crashing in the loop, under GPU-assisted validation.
+    const Bits slowest = strideAt(strides, first + rank - 1);
+    int64_t offset = 0;
     uint rest = item;
-    [[unroll]] for (uint i = 0; i < rank; i++) {
-        const uint d = first + i;
-        uint coordinate = rest;
-        if (i + 1 < rank) {
-            const uvec2 size = argPair(4 + 2 * d); // with its multiplier
-            rest = divideBy(rest, size.x, size.y);
-            coordinate -= rest * size.x;
-        }
-        if (LONG) wide += int64_t(coordinate) * int64_t(arg64(strides + 2 * d));
-        else narrow += int(coordinate * arg(strides + d));
+    [[unroll]] for (uint i = 1; i < rank; i++) {
+        const uint d = first + i - 1;
+        const uvec2 size = argPair(4 + 2 * d); // with its multiplier
+        const uint outer = divideBy(rest, size.x, size.y);
+        offset = sumOffsets(offset, strided(rest - outer * size.x, strideAt(strides, d)));
+        rest = outer;
     }
-    return LONG ? wide : int64_t(narrow);
+    return sumOffsets(offset, strided(rest, slowest));
 }
-
-// sumOffsets adds two offsets in one operand.
-int64_t sumOffsets(const int64_t a, const int64_t b) { return LONG ? a + b : int64_t(int(a) + int(b)); }
 
 // addressAt returns the address of an element of operand k, whose elements have the given size.
 uint64_t addressAt(const uint k, const uint size, const int64_t offset) {
