@@ -63,6 +63,11 @@ func TestDiscreteDistributions(t *testing.T) {
 	for face := -2; face < 4; face++ {
 		checkShare("randint", r.EqScalar(dice, face), 1.0/6)
 	}
+	for _, span := range []int{1<<24 + 1, 3e12, math.MaxInt} {
+		wide := r.RandintLow(-5, span-5, []int{draws})
+		checkDistribution(r, "a wide randint", r.DivScalar(wide, span), func(v float64) float64 { return v })
+		checkShare("odd numbers of a wide randint", r.BitwiseAndScalar(wide, 1), 0.5)
+	}
 	ones := r.Ones([]int{draws})
 	checkShare("dropout", r.EqScalar(r.Dropout(ones, 0.2, true), 1.25), 0.8)
 	checkShare("bernoulli_", r.BernoulliInPlace(ones, with.P(0.3)), 0.3)

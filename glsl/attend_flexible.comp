@@ -9,23 +9,24 @@
 layout(constant_id = 8) const uint QUERIES = 64;
 layout(constant_id = 9) const uint KEYS = 64;
 layout(constant_id = 10) const uint WIDTH = 64; // of a row of Q, K or V, at most
-// The clamp mode, which may be the undefined one if the constants above divide the sizes.
-layout(constant_id = 11) const uint CLAMP = 1;
+// The clamp modes, for blocks of keys that are whole and for all else. One may be the undefined mode, which is faster,
+// if the constants above divide the sizes that it meets.
+layout(constant_id = 11) const uint WHOLE_CLAMP = 1;
+layout(constant_id = 12) const uint CLAMP = 1;
 
-#define Layout tensorLayoutNV<2, CLAMP>
 #define Scores coopmat<float, gl_ScopeWorkgroup, QUERIES, KEYS, gl_MatrixUseAccumulator>
 #define Sums coopmat<float, gl_ScopeWorkgroup, QUERIES, WIDTH, gl_MatrixUseAccumulator>
 
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Halves { HALF at[]; };
 
 Halves headOf(const uint k) { return Halves(addressIn(k, 2, 0, 0)); }
+uint heightOf(const uint k) { return k == K || k == V ? keys() : queries(); }
 
-// rowsOf returns where some rows of an operand lie. Masking the stride tells the driver that it is aligned.
-Layout rowsOf(const uint k, const uint first, const uint n) {
-    Layout whole = createTensorLayoutNV(2, CLAMP);
-    whole = setTensorLayoutDimensionNV(whole, k == K || k == V ? keys() : queries(), widthOf(k));
-    return sliceTensorLayoutNV(setTensorLayoutStrideNV(whole, strideOf(k, 2) & ~7u, 1), first, n, 0, WIDTH);
-}
+// ROWS_OF is where some rows of an operand lie. Masking the stride tells the driver that it is aligned.
+#define ROWS_OF(k, first, n, clamp) sliceTensorLayoutNV(                                                       \
+    setTensorLayoutStrideNV(setTensorLayoutDimensionNV(createTensorLayoutNV(2, clamp), heightOf(k), widthOf(k)), \
+                            strideOf(k, 2) & ~7u, 1),                                                            \
+    first, n, 0, WIDTH)
 
 // The functions that matrices apply. An element's row and column come first.
 float scored(const uint row, const uint column, const float product, const uint query, const uint key) {
@@ -41,35 +42,46 @@ float greater(const float a, const float b) { return max(a, b); }
 float added(const float a, const float b) { return a + b; }
 float either(const float a, const float b) { return a; }
 
+uint firstQuery;
+coopmat<HALF, gl_ScopeWorkgroup, QUERIES, WIDTH, gl_MatrixUseA> q;
+Scores peaks;
+Sums sums, totals;
+
+// attendTo takes in a block of keys.
+void attendTo(const uint firstKey, const bool whole) {
+    coopmat<HALF, gl_ScopeWorkgroup, WIDTH, KEYS, gl_MatrixUseB> k;
+    coopmat<HALF, gl_ScopeWorkgroup, KEYS, WIDTH, gl_MatrixUseB> v;
+#define LOAD_BLOCK(clamp)                                                                                     \
+    coopMatLoadTensorNV(k, headOf(K).at, 0, ROWS_OF(K, firstKey, KEYS, clamp), createTensorViewNV(2, false, 1, 0)); \
+    coopMatLoadTensorNV(v, headOf(V).at, 0, ROWS_OF(V, firstKey, KEYS, clamp));
+    if (whole) { LOAD_BLOCK(WHOLE_CLAMP) } else { LOAD_BLOCK(CLAMP) }
+    Scores scores = coopMatMulAdd(q, k, Scores(0.0)), highest, fading;
+    coopMatPerElementNV(scores, scores, scored, firstQuery, firstKey);
+    if (firstKey + KEYS > keysSeen(firstQuery)) coopMatPerElementNV(scores, scores, hidden, firstQuery, firstKey);
+
+    coopMatReduceNV(highest, scores, gl_CooperativeMatrixReduceRowNV, greater);
+    coopMatPerElementNV(highest, highest, higher, peaks);
+    coopMatPerElementNV(fading, peaks, weighed, highest);
+    coopMatPerElementNV(scores, scores, weighed, highest);
+    peaks = highest;
+
+    Sums factors, more;
+    coopMatReduceNV(factors, fading, gl_CooperativeMatrixReduceRowNV, either);
+    coopMatReduceNV(more, scores, gl_CooperativeMatrixReduceRowNV, added);
+    totals = totals * factors + more;
+    sums = coopMatMulAdd(coopmat<HALF, gl_ScopeWorkgroup, QUERIES, KEYS, gl_MatrixUseA>(scores), v, sums * factors);
+}
+
 void main() {
-    const uint firstQuery = (arg(OWN) - gl_WorkGroupID.x) * QUERIES;
-    coopmat<HALF, gl_ScopeWorkgroup, QUERIES, WIDTH, gl_MatrixUseA> q;
-    coopMatLoadTensorNV(q, headOf(Q).at, 0, rowsOf(Q, firstQuery, QUERIES));
-    Scores peaks = Scores(-INF);
-    Sums sums = Sums(0.0), totals = Sums(0.0);
+    firstQuery = (arg(OWN) - gl_WorkGroupID.x) * QUERIES;
+    coopMatLoadTensorNV(q, headOf(Q).at, 0, ROWS_OF(Q, firstQuery, QUERIES, CLAMP));
+    peaks = Scores(-INF);
+    sums = totals = Sums(0.0);
     const uint end = keysSeen(min(firstQuery + QUERIES, queries()) - 1);
-    [[dont_unroll]] for (uint firstKey = 0; firstKey < end; firstKey += KEYS) {
-        coopmat<HALF, gl_ScopeWorkgroup, WIDTH, KEYS, gl_MatrixUseB> k;
-        coopmat<HALF, gl_ScopeWorkgroup, KEYS, WIDTH, gl_MatrixUseB> v;
-        coopMatLoadTensorNV(k, headOf(K).at, 0, rowsOf(K, firstKey, KEYS), createTensorViewNV(2, false, 1, 0));
-        coopMatLoadTensorNV(v, headOf(V).at, 0, rowsOf(V, firstKey, KEYS));
-        Scores scores = coopMatMulAdd(q, k, Scores(0.0)), highest, fading;
-        coopMatPerElementNV(scores, scores, scored, firstQuery, firstKey);
-        if (firstKey + KEYS > keysSeen(firstQuery)) coopMatPerElementNV(scores, scores, hidden, firstQuery, firstKey);
-
-        coopMatReduceNV(highest, scores, gl_CooperativeMatrixReduceRowNV, greater);
-        coopMatPerElementNV(highest, highest, higher, peaks);
-        coopMatPerElementNV(fading, peaks, weighed, highest);
-        coopMatPerElementNV(scores, scores, weighed, highest);
-        peaks = highest;
-
-        Sums factors, more;
-        coopMatReduceNV(factors, fading, gl_CooperativeMatrixReduceRowNV, either);
-        coopMatReduceNV(more, scores, gl_CooperativeMatrixReduceRowNV, added);
-        totals = totals * factors + more;
-        sums = coopMatMulAdd(coopmat<HALF, gl_ScopeWorkgroup, QUERIES, KEYS, gl_MatrixUseA>(scores), v, sums * factors);
-    }
+    const uint wholeEnd = WHOLE_CLAMP == CLAMP ? end : min(end, keys() / KEYS * KEYS);
+    [[dont_unroll]] for (uint firstKey = 0; firstKey < wholeEnd; firstKey += KEYS) attendTo(firstKey, true);
+    if (WHOLE_CLAMP != CLAMP && wholeEnd < end) attendTo(wholeEnd, false);
     coopMatPerElementNV(totals, totals, inverted);
     coopMatStoreTensorNV(coopmat<HALF, gl_ScopeWorkgroup, QUERIES, WIDTH, gl_MatrixUseAccumulator>(sums * totals),
-                         headOf(OUT).at, 0, rowsOf(OUT, firstQuery, QUERIES));
+                         headOf(OUT).at, 0, ROWS_OF(OUT, firstQuery, QUERIES, CLAMP));
 }

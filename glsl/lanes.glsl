@@ -6,7 +6,7 @@
 #include "program.glsl"
 #include "space.glsl"
 
-// laneLive reports whether a lane is inside the space. Lane 0 is, whenever packets are used.
+// laneLive reports whether a lane is inside the space.
 bool laneLive(const uint lane);
 // laneOffset returns the offset of a lane in operand k, or of some element that exists if the lane is not live.
 int64_t laneOffset(const uint k, const uint lane);

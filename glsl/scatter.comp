@@ -26,9 +26,9 @@ const uint WALK = 0, CONTEST = 1, CLAIM = 2, WRITE = 3, SUMMARIZE = 4, APPLY = 5
 // Once sorted, OFFSETS counts from item 0 of axis 0, and ORDER has the item that each element was.
 const uint OUT = 0, IN = 1, OFFSETS = 2, ORDER = 3;
 // WINDOW and LENGTH are the output's window. SCRATCH is the address of the claims, or of the summaries. LEVEL is the
-// level to summarize, or one more than the last; and the invocations along axis 0. STARTS, and one more extra for each
-// level, is where that level starts in SCRATCH.
-const uint WINDOW = 0, LENGTH = 1, SCRATCH = 2, LEVEL = 3, STARTS = 4;
+// level to summarize, or one more than the last; and the invocations along axis 0. APART is the rows between lanes.
+// STARTS, and one more extra for each level, is where that level starts in SCRATCH.
+const uint WINDOW = 0, LENGTH = 1, SCRATCH = 2, LEVEL = 3, APART = 4, STARTS = 5;
 const uint FAN_BITS = 5;
 
 Bits keyAt(const uint item, const uint row) { return loadBits(addressIn(OFFSETS, KEY_SIZE, item, row), KEY_SIZE); }
@@ -115,7 +115,7 @@ void contest(const uint64_t position, const uint value) {
 
 void main() {
     const uint n = groupIndex() * GROUP + gl_LocalInvocationIndex, items = extra(LEVEL).y;
-    const uint apart = ceilDiv(count(1), LANES);
+    const uint apart = extra(APART).x;
     if (n >= items * apart) return;
     const uint item = AXIS == 0 ? n % items : n / apart, row = AXIS == 0 ? n / items : n % apart;
     Bits keys[LANES];

@@ -43,14 +43,17 @@ float poly(const float t, const float a, const float b, const float c, const flo
 
 float twoTo(const int n) { return intBitsToFloat(n + 127 << 23); }
 
-// expParts returns (r, small, n) such that exp(x + low) = (1 + r + small) * 2^n, for |x| < 170.
+// Adding ROUNDER to a small number rounds it to a whole one, which the low bits of the sum then hold.
+const float ROUNDER = 12582912.0;
+int wholeIn(const float sum) { return floatBitsToInt(sum) - floatBitsToInt(ROUNDER); }
+
+// expParts returns (r, small, n + ROUNDER) such that exp(x + low) = (1 + r + small) * 2^n, for |x| < 170.
 vec3 expParts(const float x, const float low) {
-    const float n = roundEven(x * LOG2_E);
-    precise float coarse = x - n * LN2_HIGH;
-    const Pair r = orderedSum(coarse, low - n * LN2_LOW);
+    precise float sum = fma(x, LOG2_E, ROUNDER), n = sum - ROUNDER, coarse = fma(n, -LN2_HIGH, x);
+    const Pair r = orderedSum(coarse, fma(n, -LN2_LOW, low));
     const float t = r.x;
     const float series = poly(t, fma(fma(t, 1.0 / 5040, 1.0 / 720), t, 1.0 / 120), 1.0 / 24, 1.0 / 6, 0.5);
-    return vec3(t, fma(t * t, series, r.y), n);
+    return vec3(t, fma(t * t, series, r.y), sum);
 }
 
 // mantissaOf returns 1 + r + small, given what expParts returns, and timesPower multiplies that by 2^n.
@@ -67,7 +70,7 @@ float timesPower(const float mantissa, const int n) {
 
 // nativeExp leaves to the driver's exp2 only a small argument, unless the result is out of range.
 float nativeExp(const float x) {
-    const float rounder = 12582912.0 + 127; // adding it leaves a biased exponent in the low bits
+    const float rounder = ROUNDER + 127; // with the bias of an exponent
     precise float biased = fma(clamp(x, -87.0, 88.0), LOG2_E, rounder), n = biased - rounder;
     precise float rest = fma(n, -LN2_LOW, fma(n, -LN2_HIGH, x)) * LOG2_E;
     return exp2(rest) * intBitsToFloat(floatBitsToInt(biased) << 23);
@@ -76,12 +79,12 @@ float nativeExp(const float x) {
 float op_exp(const float x) {
     if (NATIVE_EXP) return nativeExp(x);
     const vec3 parts = expParts(clamp(x, -110.0, 90.0), 0.0);
-    return isnan(x) ? x : timesPower(mantissaOf(parts), int(parts.z));
+    return isnan(x) ? x : timesPower(mantissaOf(parts), wholeIn(parts.z));
 }
 
 float op_expm1(const float x) {
     const vec3 parts = expParts(clamp(x, -20.0, 89.0), 0.0);
-    const float scale = twoTo(int(parts.z) - 1); // half, lest it overflow
+    const float scale = twoTo(wholeIn(parts.z) - 1); // half, lest it overflow
     precise float result = ((scale - 0.5) + scale * parts.x + scale * parts.y) * 2.0;
     return abs(x) > 1e-9 ? result : x;
 }
@@ -102,8 +105,8 @@ vec2 nearOne(const float x) {
     return vec2(intBitsToFloat(bits - (e << 23)), denormal ? e - 149 : e);
 }
 
-// atanhTail returns 2 atanh(s) / s - 2, given the square of a small s.
-float atanhTail(const float t) { return t * poly(t, fma(t, 2.0 / 11, 2.0 / 9), 2.0 / 7, 2.0 / 5, 2.0 / 3); }
+// atanhTail returns 2 atanh(s) / s - 2, given the square of an s up to 0.172. The polynomial is a least-squares fit.
+float atanhTail(const float t) { return t * poly(t, 0.231247607, 0.285650798, 0.399998096, 2.0 / 3); }
 
 // logPair returns log |x| to about 30 bits, for x not special.
 Pair logPair(const float x) {
@@ -137,7 +140,7 @@ float op_pow(const float x, const float y) {
     const Pair l = logPair(x), p = product(y, l.x);
     const vec3 parts = expParts(p.x, fma(y, l.y, p.y));
     float result = mantissaOf(parts);
-    const int n = int(parts.z);
+    const int n = wholeIn(parts.z);
     if (all(bvec3(x > 0, x < INF, abs(p.x) < 86.0))) return intBitsToFloat(floatBitsToInt(result) + (n << 23));
 
     const bool integer = y == trunc(y), odd = integer && abs(y) < 16777216.0 && (int(y) & 1) != 0;
@@ -158,13 +161,15 @@ uint twoOverPi(const int position) {
     return uint(packUint2x32(uvec2(words[(position >> 5) + 1], words[position >> 5])) >> 32 - (position & 31));
 }
 
-// quadrant returns (r, n) such that |x| = r + n pi/2, modulo 2 pi, with |r| about pi/4 at most.
-vec2 quadrant(const float x) {
-    if (abs(x) < 400.0) {
-        const float n = roundEven(abs(x) * (2.0 / PI));
-        precise float r = ((abs(x) - n * 1.570770263671875) - n * 2.6063062250614166e-5) - n * 6.077100506506192e-11;
-        return vec2(r, n);
-    }
+// A quadrant is (r, n) such that |x| = r + n pi/2, modulo 2 pi, with |r| about pi/4 at most. This one is for |x| < 400.
+vec2 nearQuadrant(const float x) {
+    precise float n = fma(abs(x), 2.0 / PI, ROUNDER) - ROUNDER;
+    precise float coarse = fma(n, -2.6063062250614166e-5, fma(n, -1.570770263671875, abs(x)));
+    precise float r = fma(n, -6.077100506506192e-11, coarse);
+    return vec2(r, n);
+}
+
+vec2 farQuadrant(const float x) {
     // Payne and Hanek's method: only 96 bits of 2/pi bear on the product modulo 4.
     const ivec2 parts = split(x);
     const uint64_t m = uint64_t(parts.x);
@@ -174,30 +179,31 @@ vec2 quadrant(const float x) {
     return vec2(special(x) ? NAN : r, float(uint(turns + (1ul << 61) >> 62)));
 }
 
-// sine returns sin(r + n pi/2), for |r| about pi/4 at most.
-float sine(const float r, const int n) {
-    const float t = r * r;
+// sine returns the sine of the angle in a quadrant, plus some quarters of a turn.
+float sine(const vec2 quadrant, const int quarters) {
+    const float r = quadrant.x, t = r * r;
+    const int n = int(quadrant.y) + quarters;
     const float s = fma(r * t, poly(t, 1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6), r);
     const float c = poly(t, fma(fma(t, -1.0 / 3628800, 1.0 / 40320), t, -1.0 / 720), 1.0 / 24, -0.5, 1.0);
     return uintBitsToFloat(floatBitsToUint((n & 1) == 0 ? s : c) ^ uint(n & 2) << 30);
 }
 
+// turnedSine returns sin(|x| + quarters pi/2). The usual case comes before the branch, where a driver can share its
+// work between the sine and the cosine of one angle.
+float turnedSine(const float x, const int quarters) {
+    const float usual = sine(nearQuadrant(x), quarters);
+    return abs(x) < 400.0 ? usual : sine(farQuadrant(x), quarters);
+}
+
 // oddFunction returns f(x), given f(|x|), for an odd f whose slope at 0 is 1.
 float oddFunction(const float x, const float value) { return abs(x) < 1e-9 ? x : x < 0 ? -value : value; }
 
-float op_sin(const float x) {
-    const vec2 q = quadrant(x);
-    return oddFunction(x, sine(q.x, int(q.y)));
-}
-
-float op_cos(const float x) {
-    const vec2 q = quadrant(x);
-    return sine(q.x, int(q.y) + 1);
-}
+float op_sin(const float x) { return oddFunction(x, turnedSine(x, 0)); }
+float op_cos(const float x) { return turnedSine(x, 1); }
 
 float op_tan(const float x) {
-    const vec2 q = quadrant(x);
-    return oddFunction(x, exactDivide(sine(q.x, int(q.y)), sine(q.x, int(q.y) + 1)));
+    const vec2 q = abs(x) < 400.0 ? nearQuadrant(x) : farQuadrant(x);
+    return oddFunction(x, exactDivide(sine(q, 0), sine(q, 1)));
 }
 
 // The polynomials are least-squares fits at Chebyshev nodes: of erf(x)/x - 1 in x^2, and of log2 erfc(1 + u).

@@ -180,12 +180,13 @@ var floorQuotient = divisionFormula(func(a, b Expr, step DType) Expr {
 		return a.FloorDiv(b)
 	}
 	// The steps of expr.FloorDiv, each rounded.
-	zero, one, exact, rem := a.Const(0), a.Const(1), a.Div(b), a.Rem(b)
+	zero, one, rem := a.Const(0), a.Const(1), a.Rem(b)
 	q := a.Sub(rem).Cast(step).Div(b).Cast(step)
 	q = rem.Ne(zero).And(rem.Lt(zero).Ne(b.Lt(zero))).Select(q.Sub(one).Cast(step), q)
 	whole := q.Floor()
 	whole = q.Sub(whole).Gt(a.Const(0.5)).Select(whole.Add(one), whole)
-	return b.Eq(zero).Select(exact, q.Eq(zero).Select(zero.CopySign(exact), whole))
+	signed := a.Mul(one.CopySign(b)) // as the quotient is
+	return b.Eq(zero).Select(signed.Mul(a.Const(math.Inf(1))), q.Eq(zero).Select(zero.CopySign(signed), whole))
 })
 
 //aten:pointwise fmod.Tensor(Tensor self, Tensor other) -> Tensor

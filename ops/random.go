@@ -157,13 +157,22 @@ func randnLike(s *Scope, self *Tensor, dtype DType, device *tensor.Device, memor
 	return normalInPlace(s, emptyLike(s, self, dtype, device, memoryFormat), 0, 1, nil)
 }
 
+// highProduct returns the high 64 bits of the product of two Int64s, taken as unsigned.
+func highProduct(a, b Expr) Expr {
+	low := func(x Expr) Expr { return x.And(x.Const(math.MaxUint32)) }
+	high := func(x Expr) Expr { return low(x.Shr(x.Const(32))) }
+	first := high(a).Mul(low(b)).Add(high(low(a).Mul(low(b))))
+	second := low(a).Mul(high(b)).Add(low(first))
+	return high(a).Mul(high(b)).Add(high(first)).Add(high(second))
+}
+
 // narrowBits bounds the ranges of narrowDraw, within which chances differ by at most one part in 2^15.
 const narrowBits = 24
 
 var (
 	rawDraw     = lower.NewFormula(func(x []Expr) Expr { return x[0].Random(x[1]) })
-	integerDraw = lower.NewFormula(func(x []Expr) Expr { return x[0].Random(x[1]).Mod(x[3]).Add(x[2]) })
-	// narrowDraw needs no division: it scales a fraction with as many bits as the product has room for.
+	integerDraw = lower.NewFormula(func(x []Expr) Expr { return highProduct(x[0].Random(x[1]), x[3]).Add(x[2]) })
+	// narrowDraw needs only one product: it scales a fraction with as many bits as that has room for.
 	narrowDraw = lower.NewFormula(func(x []Expr) Expr {
 		const n = 63 - narrowBits
 		bits := x[0].Random(x[1])

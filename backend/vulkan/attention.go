@@ -11,6 +11,7 @@ import (
 
 const (
 	attentionGroup = 128 // invocations that share a tile of queries
+	manyBlocks     = 4   // of keys
 	fewQueries     = 2   // up to which each has a work group of its own
 )
 
@@ -43,12 +44,14 @@ func (d *Device) Attention(job *backend.Attention) error {
 	}
 	if queries, keys, ok := d.flexibleTile(a); ok {
 		width := max(ceilPow2(a.width), 32)
-		exact := a.queries%queries == 0 && a.keys%keys == 0 && job.Q.Sizes[3] == width && job.V.Sizes[3] == width
+		wide := job.Q.Sizes[3] == width && job.V.Sizes[3] == width
+		exact := wide && a.queries%queries == 0 && a.keys%keys == 0
+		apart := wide && a.keys >= manyBlocks*keys // the last block of keys then has code of its own
 		module := "attend_flexible.bf16"
 		if job.Q.DType == tensor.Float16 {
 			module = "attend_flexible.f16"
 		}
-		return d.attendTiles(a, module, queries, keys, width, flag(!exact))
+		return d.attendTiles(a, module, queries, keys, width, flag(!exact && !apart), flag(!exact))
 	}
 	if queries, keys, quads, ok := d.scalarTile(a); ok {
 		return d.attendTiles(a, "attend", queries, keys, quads)

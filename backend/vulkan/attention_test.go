@@ -42,7 +42,7 @@ func TestAttention(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := newDrawer(seed)
 			dtype := []tensor.DType{tensor.Float32, tensor.Float16, tensor.BFloat16}[seed%3]
-			queries, keys := pick(r, 128, 3+r.IntN(150)), pick(r, 128, 1+r.IntN(200))
+			queries, keys := pick(r, 128, 3+r.IntN(150)), pick(r, 128, 1+r.IntN(200), 512+r.IntN(200))
 			if seed%2 == 1 {
 				queries, keys = pick(r, 1, 1, 2), pick(r, 1024, 1024, 1+r.IntN(300))
 			}

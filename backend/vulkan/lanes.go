@@ -142,10 +142,19 @@ func (p *lanePlan) finish(l *launch, s *space, params []tensor.Scalar) {
 func (p *lanePlan) evaluate(b *spirv.Body) [][]spirv.Value {
 	facts := factsOf(p.program)
 	loads := map[int][]spirv.Value{}
+	var inTiles []int
 	for _, input := range facts.loaded {
-		if input > 0 || !p.computed {
+		if p.access[p.inputs+input] >= staged {
+			inTiles = append(inTiles, input)
+		} else if input > 0 || !p.computed {
 			loads[input] = p.load(b, p.inputs+input, p.program.Inputs[input])
 		}
+	}
+	if inTiles != nil {
+		b.Call("awaitTile")
+	}
+	for _, input := range inTiles {
+		loads[input] = p.load(b, p.inputs+input, p.program.Inputs[input])
 	}
 	values := make([][]spirv.Value, p.lanes)
 	for lane := range values {

@@ -24,6 +24,9 @@ func (c *choice) estimate(k *kernel, p *product, processors int) (micros float64
 	for i, term := range termsOf(k, p, c.resident, processors) {
 		micros += c.micros[i] * term
 	}
+	if k.method == cooperative { // which was timed on whole packets
+		micros *= float64(1 + flag(k.walks[0] >= eachAlong) + flag(k.walks[1] >= eachAlong))
+	}
 	if k.parts > 1 {
 		const dispatches, sumsPerMicro = 8, 1500 // of a processor
 		micros += dispatches + float64(k.parts*p.total())/float64(sumsPerMicro*processors)

@@ -9,6 +9,7 @@ var hardwareChoices = []choice{
 	{blocking{vector, 1, 16, 0, 1, 2, 128, 1, 4}, 2, 4, [terms]float64{1.01, 1.06, 0.76, 0.347}},
 	{blocking{vector, 1, 128, 0, 1, 2, 128, 1, 8}, 2, 2, [terms]float64{0.89, 1.37, 1.09, 0.506}},
 	{blocking{cooperative, 256, 128, 32, 4, 2, 1, 1, 2}, 2, 1, [terms]float64{1.41, 7.1, 0.726, 0.0769}},
+	{blocking{cooperative, 128, 256, 32, 2, 4, 1, 1, 2}, 2, 1, [terms]float64{1.41, 7.1, 0.715, 0.0769}},
 	{blocking{cooperative, 128, 128, 32, 2, 2, 1, 1, 1}, 2, 2, [terms]float64{0.332, 5.27, 0.531, 0.224}},
 	{blocking{cooperative, 128, 128, 64, 2, 4, 1, 1, 1}, 2, 1, [terms]float64{1.7, 3.43, 0.854, 0.082}},
 	{blocking{cooperative, 128, 64, 32, 2, 2, 1, 1, 1}, 2, 3, [terms]float64{0.512, 3.98, 0.441, 0.191}},
@@ -36,4 +37,5 @@ var hardwareChoices = []choice{
 	{blocking{scalar, 32, 32, 128, 4, 4, 16, 1, 2}, 4, 1, [terms]float64{2.59, 2.68, 1.11, 0.0707}},
 	{blocking{scalar, 32, 16, 128, 4, 4, 16, 1, 2}, 4, 1, [terms]float64{2.66, 1.64, 0.814, 0}},
 	{blocking{scalar, 16, 16, 128, 4, 4, 16, 2, 2}, 4, 1, [terms]float64{2.93, 1.02, 0.408, 0.149}},
+	{blocking{scalar, 16, 16, 16, 4, 4, 2, 1, 1}, 4, 16, [terms]float64{2.5, 0.8, 0.45, 0.08}},
 }

@@ -104,14 +104,11 @@ func (d *Device) reduce(s *space, r reduction) error {
 	return d.reduceParts(s, r, t.parts, dispatch)
 }
 
-// stepsAhead returns AHEAD of reduce.comp.
+// stepsAhead returns AHEAD of reduce.comp. More than two steps gain nothing.
 func (d *Device) stepsAhead(plan *lanePlan, t team) int {
-	const most = 4
-	ahead := min(most, floorPow2(d.unrolled/plan.lanes), floorPow2(maxUnrolled/plan.lanes/len(plan.program.Code)))
-	if t.steps < 2*most || d.info.Kind == api.Software {
-		return 1
-	}
-	return ahead
+	const manySteps = 8
+	short := 2*plan.lanes*len(plan.program.Code) <= maxUnrolled
+	return 1 + flag(short && t.steps >= manySteps && d.info.Kind != api.Software)
 }
 
 // run ends a launch with reduce.comp.

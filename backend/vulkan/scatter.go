@@ -253,18 +253,21 @@ func (c *scattering) dispatch(st stage, level, items int) error {
 	s, wide := c.space, c.dtype.Wide()
 	l := c.launch(s)
 	l.specialize(int(st), c.axis()*flag(st != walkStage), int(c.op), int(wide), int(c.dtype))
-	lanes := 1
+	lanes, apart := 1, s.count(1)
 	if (st < summarizeStage || c.shared) && s.count(1) >= 256 && items*s.count(1) >= 4*c.busy && s.total() > c.small {
+		const aligned = 32 // so that each lane's stores lie in cache lines as the first's do
 		lanes = 4
+		apart = ceilDiv(apart, lanes*aligned) * aligned
 	}
 	l.specialize(s.views[scatterOffsets].size, lanes)
 	l.extraBlock(c.work, &l.job.Writes)
 	l.extra(level, items)
+	l.extra(apart, 0)
 	for _, start := range c.starts {
 		l.extra64(uint64(start))
 	}
 	// Summaries are found through extras that data choose, which push constants do not allow.
 	l.inBlock = l.inBlock || st >= summarizeStage && c.op != backend.Replace
-	groups := api.Grid(int64(ceilDiv(items*ceilDiv(s.count(1), lanes), c.group)))
+	groups := api.Grid(int64(ceilDiv(items*apart, c.group)))
 	return l.run(scatterModules.pick(wide == tensor.Float64), groups)
 }

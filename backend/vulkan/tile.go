@@ -50,10 +50,7 @@ func (d *Device) tilingFor(flat *space, program *expr.Program) (t tiling, ok boo
 	t.space, t.perWord = s, 4
 	for _, i := range t.staged {
 		v := &s.views[i]
-		run := min(packetBytes/v.size, ceilPow2(s.count(1)))
-		if s.accessFor(v, 1, run) != packed {
-			run = 1
-		}
+		run := max(s.packedLanes(s.views[i:i+1], 1, min(packetBytes/v.size, ceilPow2(s.count(1)))), 1)
 		t.runs, t.planes = append(t.runs, byte(run)), t.planes+ceilDiv(v.size, 4)
 		t.perWord = min(t.perWord, run, max(4/v.size, 1))
 	}
