@@ -2,7 +2,7 @@
 // Nothing depends on the order in which invocations run. There are four methods:
 //
 //   WALK       An invocation takes an item of axis 1 and goes through axis 0 in order.
-//   CONTEST    For Max and Min of four bytes: each element takes its target's place, atomically, if it prevails.
+//   CONTEST    For Max and Min of four bytes: each element meets its target in an atomic operation.
 //   CLAIM      For Replace: each element raises its target's claim from zero to its own item. In the next job, WRITE,
 //              those that hold their claims write.
 //   APPLY      Axis 0 has been sorted by target, and the invocation at the head of each run of equal targets combines
@@ -98,18 +98,21 @@ void update(const Bits keys[LANES], const uint item) {
     }
 }
 
-// prevails is beats, with ties between zeros or NaNs settled by their bits, so that the order of arrival is no matter.
-bool prevails(const uint a, const uint b) {
-    return beats(Bits(a, 0), Bits(b, 0)) || !beats(Bits(b, 0), Bits(a, 0)) && (OP == MAX ? a < b : a > b);
-}
+layout(buffer_reference, std430, buffer_reference_align = 4) buffer Signed4 { int value; };
 
-// contest tries again only when another element has just prevailed, which grows rare as the target nears its result.
-void contest(const uint64_t position, const uint value) {
-    Memory4 place = Memory4(extra64(WINDOW) + 4 * position);
-    uint held = atomicLoad(place.value, gl_ScopeDevice, gl_StorageSemanticsNone, gl_SemanticsRelaxed);
-    while (prevails(value, held)) {
-        const uint found = atomicCompSwap(place.value, held, value);
-        held = found == held ? value : found;
+// contest raises or lowers a target to a value. As integers, positive floats keep their order and negative ones reverse
+// it. A NaN is given the sign with which it prevails, and one that is already there is left alone.
+void contest(const uint64_t position, const Bits value) {
+    const uint64_t address = extra64(WINDOW) + 4 * position;
+    const uint held = atomicLoad(Memory4(address).value, gl_ScopeDevice, gl_StorageSemanticsNone, gl_SemanticsRelaxed);
+    if (isNaN(Bits(held, 0)) || beats(Bits(held, 0), value)) return;
+    const uint bits = isNaN(value) ? floatBitsToUint(NAN) | (OP == MAX ? 0 : SIGN_BIT) : value.x;
+    if (TYPE == FLOAT32 && bits >= SIGN_BIT) {
+        if (OP == MAX) atomicMin(Memory4(address).value, bits);
+        else atomicMax(Memory4(address).value, bits);
+    } else {
+        if (OP == MAX) atomicMax(Signed4(address).value, int(bits));
+        else atomicMin(Signed4(address).value, int(bits));
     }
 }
 
@@ -153,7 +156,7 @@ void main() {
             uint64_t position;
             const bool inside = target(keys[lane], item, rows[lane], position);
             Memory4 claim = Memory4(extra64(SCRATCH) + 4 * position);
-            if (inside && STAGE == CONTEST) contest(position, results[lane].x);
+            if (inside && STAGE == CONTEST) contest(position, results[lane]);
             if (inside && STAGE == CLAIM) atomicMax(claim.value, item);
         }
     }

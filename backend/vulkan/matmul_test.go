@@ -71,7 +71,7 @@ func TestMatMulOfVectors(t *testing.T) {
 		few, many := 1+r.IntN(maxVectorRows), pick(r, 72, 101)
 		sizes := pick(r, [2]int{few, many}, [2]int{many, few})
 		dtype := pick(r, tensor.Float32, tensor.BFloat16, tensor.Float64)
-		job := r.matMul(dtype, []int{1 + r.IntN(2)}, sizes[0], sizes[1], pick(r, 200, 333))
+		job := r.matMul(dtype, []int{1 + r.IntN(2)}, sizes[0], sizes[1], pick(r, 200, 204, 333))
 		agree(t, variedDevice(t, seed), job, nil)
 	}
 }

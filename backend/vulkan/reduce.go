@@ -107,8 +107,8 @@ func (d *Device) reduce(s *space, r reduction) error {
 // stepsAhead returns AHEAD of reduce.comp. More than two steps gain nothing.
 func (d *Device) stepsAhead(plan *lanePlan, t team) int {
 	const manySteps = 8
-	short := 2*plan.lanes*len(plan.program.Code) <= maxUnrolled
-	return 1 + flag(short && t.steps >= manySteps && d.info.Kind != api.Software)
+	short := 2*plan.lanes <= d.unrolled && 2*plan.lanes*len(plan.program.Code) <= maxUnrolled
+	return 1 + flag(short && t.steps >= manySteps && plan.lanes > 1)
 }
 
 // run ends a launch with reduce.comp.

@@ -66,3 +66,13 @@ func TestNorm(t *testing.T) {
 		agreeIfTaken(t, d, r, job, closeIn(dtype))
 	})
 }
+
+func TestSoftmaxOfTransposedRows(t *testing.T) {
+	d, r, sizes := testDevice(t), newDrawer(0), []int{70, 90}
+	d.busy = 1 // so that the job is large enough to be copied first
+	job := &backend.Softmax{
+		In:  restride(r.operand(tensor.Float32, sizes, dense, r.normal), sizes, 1, sizes[0]),
+		Out: r.operand(tensor.Float32, sizes, dense, r.whole),
+	}
+	agree(t, d, job, closeIn(tensor.Float32))
+}

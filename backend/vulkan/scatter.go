@@ -108,7 +108,7 @@ func (c *scattering) run() error {
 		return c.claim()
 	}
 	if keys.total() > c.maxSorted() {
-		return s.pieces(1, c.maxSorted()/meeting, func(int) error { fresh := *c; return fresh.run() })
+		return s.pieces(1, c.maxSorted()/meeting, func(int) error { return new(*c).run() })
 	}
 	return c.sorted(keys)
 }

@@ -32,36 +32,52 @@ func TestScatter(t *testing.T) {
 	forSeeds(t, 6, func(t *testing.T, d *Device, r drawer) { agree(t, d, r.scatterJob(), within(0, 0)) })
 }
 
+// scatterAlongRows draws a job in which each row of values goes to that many targets of its own, or to none.
+func (r drawer) scatterAlongRows(op backend.Combiner, in backend.Operand, targets int,
+	old func() tensor.Scalar,
+) *backend.Scatter {
+	out := r.operand(in.DType, []int{in.Sizes[0] * targets}, dense, old)
+	out.Sizes, out.Strides, out.Window = in.Sizes, []int{targets, 0}, in.Sizes[0]*targets
+	offset := func() tensor.Scalar { return tensor.IntScalar(int64(r.IntN(targets+1) - 1)) }
+	return &backend.Scatter{
+		Op: op, In: in, Out: out, Distinct: 1, Offsets: r.operand(tensor.Int64, in.Sizes, dense, offset),
+	}
+}
+
 func TestLastWriteToARowWins(t *testing.T) {
 	forSeeds(t, 2, func(t *testing.T, d *Device, r drawer) {
 		d.busy, d.maxSteps = 1, 32
-		dtype, sizes, targets := r.dtype(), []int{5, 1000 + r.IntN(3000)}, pick(r, 7, 3000, 50000)
-		out := r.operand(dtype, []int{sizes[0] * targets}, dense, r.whole)
-		out.Sizes, out.Strides, out.Window = sizes, []int{targets, 0}, sizes[0]*targets
-		agree(t, d, &backend.Scatter{
-			Op: backend.Replace, In: r.operand(dtype, sizes, dense, r.awkward(dtype)), Out: out, Distinct: 1,
-			Offsets: r.operand(tensor.Int64, sizes, dense, func() tensor.Scalar {
-				return tensor.IntScalar(int64(r.IntN(targets+1) - 1))
-			}),
-		}, nil)
+		dtype := r.dtype()
+		in := r.operand(dtype, []int{5, 1000 + r.IntN(3000)}, dense, r.awkward(dtype))
+		agree(t, d, r.scatterAlongRows(backend.Replace, in, pick(r, 7, 3000, 50000), r.whole), nil)
 	})
 }
 
 func TestIntegerSumsCarry(t *testing.T) {
 	forSeeds(t, 2, func(t *testing.T, d *Device, r drawer) {
 		for _, dtype := range []tensor.DType{tensor.Int32, tensor.Int64} {
-			sizes, targets := []int{3, 6000 + r.IntN(3000)}, pick(r, 7, 3000)
-			out := r.operand(dtype, []int{sizes[0] * targets}, dense, r.whole)
-			out.Sizes, out.Strides, out.Window = sizes, []int{targets, 0}, sizes[0]*targets
-			agree(t, d, &backend.Scatter{
-				Op: backend.Sum, Out: out, Distinct: 1,
-				In: r.operand(dtype, sizes, dense, func() tensor.Scalar {
-					return tensor.IntScalar(r.Int64()).To(dtype)
-				}),
-				Offsets: r.operand(tensor.Int64, sizes, dense, func() tensor.Scalar {
-					return tensor.IntScalar(int64(r.IntN(targets+1) - 1))
-				}),
-			}, nil)
+			in := r.operand(dtype, []int{3, 6000 + r.IntN(3000)}, dense, func() tensor.Scalar {
+				return tensor.IntScalar(r.Int64()).To(dtype)
+			})
+			agree(t, d, r.scatterAlongRows(backend.Sum, in, pick(r, 7, 3000), r.whole), nil)
 		}
 	})
+}
+
+func TestScatteredExtremes(t *testing.T) {
+	forSeeds(t, 1, func(t *testing.T, d *Device, r drawer) {
+		for _, dtype := range []tensor.DType{tensor.Float32, tensor.Int32} {
+			for _, op := range []backend.Combiner{backend.Max, backend.Min} {
+				in := r.operand(dtype, []int{3, 3000}, dense, r.awkward(dtype))
+				agree(t, d, r.scatterAlongRows(op, in, 1000, r.awkward(dtype)), within(0, 0))
+			}
+		}
+	})
+}
+
+func TestScatterSortsRowsInPieces(t *testing.T) {
+	d, r := testDevice(t), newDrawer(0)
+	d.maxItems, d.small = 1<<14, 0
+	in := r.operand(tensor.Float32, []int{9, 700}, dense, r.whole)
+	agree(t, d, r.scatterAlongRows(backend.Sum, in, 50, r.whole), nil)
 }
