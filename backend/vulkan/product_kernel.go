@@ -143,18 +143,15 @@ func (d *Device) kernelFor(p *product) kernel {
 }
 
 // suits reports whether a choice is meant for a dtype. Those for float32's tiles also serve the 16-bit floats of which
-// the device has no matrices, and float64 if its sums, being twice the size, still fit in registers.
+// the device has no matrices, and those for its vectors serve float64.
 func (d *Device) suits(c *choice, dtype tensor.DType) bool {
-	const mostDoubles = 32 // sums of an invocation
 	switch {
 	case !dtype.IsFloat():
 		return false
 	case c.method != scalar:
 		return c.size == min(dtype.Size(), 4)
-	case dtype == tensor.Float64:
-		return c.rows*c.columns <= mostDoubles*c.down*c.across
 	}
-	return d.matrix.cores[dtype].subgroup == 0
+	return c.size == dtype.Wide().Size() && d.matrix.cores[dtype].subgroup == 0
 }
 
 func (k *kernel) tiles(p *product) int {
