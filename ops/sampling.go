@@ -50,6 +50,8 @@ func blendAxes(source expr.Input, base Expr, perAxis int, taps []Expr) (total Ex
 			offset = offset.Add(base)
 		}
 		switch value := blendAxes(source, offset, perAxis, taps[perAxis:]); {
+		case total.Valid() && perAxis == 2*2: // two products and their sum are one idiom
+			total = value.Mul(weight).Add(total)
 		case total.Valid():
 			total = value.MulAdd(weight, total)
 		case weight.Valid():
