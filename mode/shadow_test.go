@@ -33,7 +33,7 @@ func TestShadowFindsTheFirstDifference(t *testing.T) {
 		defer s.Close()
 		shadow := &mode.Shadow{Device: devices[1]}
 		s.Use(shadow.Mode)
-		x := s.Randn([]int{3, 5}, with.Device(devices[0]))
+		x := s.Rand([]int{3, 5}, with.Device(devices[0]))
 		s.Sin(s.Sin(s.ExpInPlace(s.T(x))))
 
 		var m *mode.Mismatch
