@@ -50,10 +50,20 @@ uint64_t summaryAt(const uint level, const uint item, const uint row) {
     return extra64(SCRATCH) + (extra64(STARTS + level - 1) + block * count(1) + row) * sizeOf(TYPE);
 }
 
-uint rows[LANES]; // past the last row, they repeat the first
-Bits results[LANES];
+// EACH_LANE does a statement for one lane or for four. It stands for a loop, which NVIDIA's compiler would unroll too
+// late to keep the arrays in registers.
+#define AT_LANE(n, statement) { const uint lane = n; statement; }
+#define EACH_LANE(statement) { \
+    AT_LANE(0, statement)      \
+    if (LANES > 1) { AT_LANE(1, statement) AT_LANE(2, statement) AT_LANE(3, statement) } }
+
+uint rows[4]; // past the last row, they repeat the first
+Bits keys[4], results[4];
+uint64_t positions[4];
+bool inside[4];
 
 bool laneLive(const uint lane) { return lane == 0 || rows[lane] != rows[0]; }
+Memory4 claimOf(const uint lane) { return Memory4(extra64(SCRATCH) + 4 * positions[lane]); }
 
 // run combines the sorted elements from first on that share its key, up to end, using the levels below LEVEL.
 void run(const uint first, const uint end) {
@@ -63,39 +73,32 @@ void run(const uint first, const uint end) {
     for (uint item = first; item < end && keyAt(item, rows[0]) == key;) {
         const uint level = OP == REPLACE ? 0 : min(uint(findLSB(item)) / FAN_BITS, extra(LEVEL).x - 1);
         const uint original = loadBits(addressIn(ORDER, 8, item, rows[0]), 4).x;
-        Bits values[LANES];
-        if (level == 0) {
-            [[unroll]] for (uint lane = 0; lane < LANES; lane++) values[lane] = valueAt(original, rows[lane]);
-        } else {
-            [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-                values[lane] = loadBits(summaryAt(level, item, rows[lane]), sizeOf(TYPE));
-            }
-        }
-        [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-            results[lane] = item == first ? values[lane] : combine(results[lane], values[lane]);
-        }
+        Bits values[4];
+        if (level == 0) EACH_LANE(values[lane] = valueAt(original, rows[lane]))
+        else EACH_LANE(values[lane] = loadBits(summaryAt(level, item, rows[lane]), sizeOf(TYPE)))
+        EACH_LANE(results[lane] = item == first ? values[lane] : combine(results[lane], values[lane]))
         item += 1u << FAN_BITS * level;
     }
 }
 
-// update combines the results into the targets that keys give from an item. It loads for all lanes before it stores.
-void update(const Bits keys[LANES], const uint item) {
+// aim finds the target that a lane's key gives from an item, and combines what is there with the lane's result.
+void aim(const uint lane, const uint item) {
     const uint size = sizeOf(DTYPE);
-    uint64_t positions[LANES];
-    bool inside[LANES];
-    [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-        inside[lane] = target(keys[lane], item, rows[lane], positions[lane]) && laneLive(lane);
-        positions[lane] = inside[lane] ? positions[lane] : 0ul;
-        if (OP != REPLACE) {
-            const Bits old = widen(loadBits(extra64(WINDOW) + positions[lane] * size, size), DTYPE);
-            results[lane] = combine(old, results[lane]);
-        }
-        Memory4 claim = Memory4(extra64(SCRATCH) + 4 * positions[lane]);
-        if (STAGE == WRITE) inside[lane] = all(bvec2(inside[lane], claim.value == item));
+    uint64_t position;
+    inside[lane] = target(keys[lane], item, rows[lane], position) && laneLive(lane);
+    positions[lane] = inside[lane] ? position : 0ul;
+    if (OP != REPLACE && STAGE != CONTEST) {
+        const Bits old = widen(loadBits(extra64(WINDOW) + positions[lane] * size, size), DTYPE);
+        results[lane] = combine(old, results[lane]);
     }
-    [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-        if (inside[lane]) storeBits(extra64(WINDOW) + positions[lane] * size, size, narrow(results[lane], DTYPE));
-    }
+    if (STAGE == WRITE) inside[lane] = all(bvec2(inside[lane], claimOf(lane).value == item));
+}
+
+// update combines the results into their targets. It loads for all lanes before it stores.
+void update(const uint item) {
+    const uint size = sizeOf(DTYPE);
+    EACH_LANE(aim(lane, item))
+    EACH_LANE(if (inside[lane]) storeBits(extra64(WINDOW) + positions[lane] * size, size, narrow(results[lane], DTYPE)))
 }
 
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Signed4 { int value; };
@@ -121,43 +124,30 @@ void main() {
     const uint apart = extra(APART).x;
     if (n >= items * apart) return;
     const uint item = AXIS == 0 ? n % items : n / apart, row = AXIS == 0 ? n / items : n % apart;
-    Bits keys[LANES];
-    [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-        rows[lane] = row + lane * apart < count(1) ? row + lane * apart : row;
-        results[lane] = Bits(0);
-    }
+    EACH_LANE(rows[lane] = row + lane * apart < count(1) ? row + lane * apart : row)
+    EACH_LANE(results[lane] = Bits(0))
 
     if (STAGE == WALK || STAGE == WRITE) {
         for (uint i = item; i < (STAGE == WALK ? count(0) : item + 1); i++) {
-            [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-                keys[lane] = keyAt(i, rows[lane]);
-                results[lane] = valueAt(i, rows[lane]);
-            }
-            update(keys, i);
+            EACH_LANE(keys[lane] = keyAt(i, rows[lane]); results[lane] = valueAt(i, rows[lane]))
+            update(i);
         }
     } else if (STAGE == SUMMARIZE) {
         const uint level = extra(LEVEL).x, first = item << FAN_BITS * level;
         run(first, min(first + (1u << FAN_BITS * level), count(0)));
-        [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-            storeBits(summaryAt(level, first, rows[lane]), sizeOf(TYPE), results[lane]);
-        }
+        EACH_LANE(storeBits(summaryAt(level, first, rows[lane]), sizeOf(TYPE), results[lane]))
     } else if (STAGE == APPLY) {
-        [[unroll]] for (uint lane = 0; lane < LANES; lane++) keys[lane] = keyAt(item, row);
+        const Bits key = keyAt(item, row);
         const uint neighbour = OP == REPLACE ? item + 1 : item - 1; // the last of a run has no need of the others
-        if (neighbour < count(0) && keyAt(neighbour, row) == keys[0]) return;
+        if (neighbour < count(0) && keyAt(neighbour, row) == key) return;
         run(item, count(0));
-        update(keys, 0);
+        EACH_LANE(keys[lane] = key)
+        update(0);
     } else {
-        [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-            keys[lane] = keyAt(item, rows[lane]);
-            if (STAGE == CONTEST) results[lane] = valueAt(item, rows[lane]);
-        }
-        [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-            uint64_t position;
-            const bool inside = target(keys[lane], item, rows[lane], position);
-            Memory4 claim = Memory4(extra64(SCRATCH) + 4 * position);
-            if (inside && STAGE == CONTEST) contest(position, results[lane]);
-            if (inside && STAGE == CLAIM) atomicMax(claim.value, item);
-        }
+        EACH_LANE(keys[lane] = keyAt(item, rows[lane]))
+        if (STAGE == CONTEST) EACH_LANE(results[lane] = valueAt(item, rows[lane]))
+        EACH_LANE(aim(lane, item))
+        if (STAGE == CONTEST) EACH_LANE(if (inside[lane]) contest(positions[lane], results[lane]))
+        else EACH_LANE(if (inside[lane]) atomicMax(claimOf(lane).value, item))
     }
 }

@@ -103,20 +103,22 @@ func TestLongFloat32SumsAreAccurate(t *testing.T) {
 func withOnly(d *Device, b blocking, dtype tensor.DType) *Device {
 	d = new(*d)
 	d.matrix = new(*d.matrix)
-	d.matrix.choices = []choice{{blocking: b, size: min(dtype.Size(), 4), resident: 1}}
+	d.matrix.choices = []choice{{blocking: b, size: dtype.Size(), resident: 1}}
+	if b.method == scalar {
+		d.matrix.choices[0].size = dtype.Wide().Size()
+	}
 	return d
 }
 
 // TestHardwareBlockings runs, on whatever device there is, the kernels that a GPU would choose. They are slow to build
 // on a software driver, so it takes them all only when thorough.
 func TestHardwareBlockings(t *testing.T) {
-	dtypes := map[int][]tensor.DType{2: {tensor.Float16}, 4: {tensor.Float32, tensor.Float64}}
+	dtypes := map[int][]tensor.DType{2: {tensor.Float16}, 4: {tensor.Float32}, 8: {tensor.Float64}}
 	for i, c := range hardwareChoices {
 		for _, dtype := range dtypes[c.size] {
 			t.Run(fmt.Sprint(dtype, c.blocking), func(t *testing.T) {
 				large := max(c.rows, c.columns) > 32 || c.stretch > 64 || c.ahead > 4
-				slow := c.method != vector && dtype == tensor.Float32 // and float64 runs the same source
-				if !vulkantest.Thorough() && (testing.Short() || large || slow) {
+				if !vulkantest.Thorough() && (testing.Short() || large) {
 					t.Skip("set ATEN_THOROUGH")
 				}
 				t.Parallel()

@@ -38,4 +38,5 @@ var hardwareChoices = []choice{
 	{blocking{scalar, 32, 16, 128, 4, 4, 16, 1, 2}, 4, 1, [terms]float64{2.66, 1.64, 0.814, 0}},
 	{blocking{scalar, 16, 16, 128, 4, 4, 16, 2, 2}, 4, 1, [terms]float64{2.93, 1.02, 0.408, 0.149}},
 	{blocking{scalar, 16, 16, 16, 4, 4, 2, 1, 1}, 4, 16, [terms]float64{2.5, 0.8, 0.45, 0.08}},
+	{blocking{scalar, 64, 64, 8, 8, 16, 1, 1, 0}, 8, 1, [terms]float64{1e9}}, // the only tile for float64
 }

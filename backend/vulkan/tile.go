@@ -60,12 +60,13 @@ func (d *Device) tilingFor(flat *space, program *expr.Program) (t tiling, ok boo
 	return t, ok
 }
 
-// fit chooses the largest tile that leaves room for many work groups, and enough tiles to keep the device busy.
+// fit chooses the largest tile that leaves room for many work groups, and enough tiles to keep the device busy. It is
+// wider than it is high, since short runs cost stores more than loads.
 func (t *tiling) fit(d *Device) bool {
 	s, least := t.space, tileLanes*d.group
 	wide, high := ceilPow2(s.count(0)), ceilPow2(s.count(1))
 	for area := max(floorPow2(d.tileWords*t.perWord/t.planes), least); area >= least; area /= 2 {
-		t.height = min(high, max(1<<(log2(area)/2), area/wide))
+		t.height = min(high, max(1<<(log2(area/2)/2), area/wide))
 		t.width = area / t.height
 		shared := 4 * t.planes * t.width * (t.height/t.perWord | 1)
 		if t.width <= wide && shared <= int(d.info.Limits.SharedMemory) &&

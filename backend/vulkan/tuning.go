@@ -31,13 +31,13 @@ func tuningFor(info *api.Info, maxCost int64) tuning {
 	limits := &info.Limits
 	t := tuning{
 		group: floorPow2(int(min(256, limits.Invocations, limits.GroupSize[0]))),
-		busy:  1 << 16, maxSteps: 256, maxItems: 1 << 28, tileWords: 2048, unrolled: 32,
+		busy:  1 << 16, maxSteps: 256, maxItems: 1 << 28, tileWords: 1024, unrolled: 32,
 		maxMadds: 4 * maddsPerCost * int(maxCost),
 	}
 	switch {
 	case info.Kind == api.Software:
 		// Older lavapipes end all of an invocation's loops once they have made 65535 iterations between them.
-		t.busy, t.maxSteps, t.small, t.tileWords, t.unrolled = 1<<10, 32, 4096, 1024, 4
+		t.busy, t.maxSteps, t.small, t.unrolled = 1<<10, 32, 4096, 4
 	case limits.Processors > 0:
 		t.busy = 2048 * int(limits.Processors)
 	}

@@ -40,7 +40,7 @@ var extraTypes = strings.Fields(`VkPhysicalDeviceVulkan11Features VkPhysicalDevi
 	VkPhysicalDeviceCooperativeMatrix2FeaturesNV
 	VkPhysicalDeviceShaderBfloat16FeaturesKHR VkPhysicalDeviceShaderSMBuiltinsPropertiesNV
 	VkPipelineShaderStageRequiredSubgroupSizeCreateInfo VkMemoryAllocateFlagsInfo VkValidationFeaturesEXT
-	VkDebugUtilsMessengerCallbackDataEXT`)
+	VkMemoryDedicatedAllocateInfo VkDebugUtilsMessengerCallbackDataEXT`)
 
 // opaqueTypes are bound as untyped pointers, since we only ever pass nil or ignore them.
 var opaqueTypes = strings.Fields(`VkAllocationCallbacks VkBufferMemoryBarrier

@@ -1878,6 +1878,21 @@ func (s MemoryBarrier) Ref() *MemoryBarrier {
 	return &s
 }
 
+// MemoryDedicatedAllocateInfo is VkMemoryDedicatedAllocateInfo.
+type MemoryDedicatedAllocateInfo struct {
+	_      structs.HostLayout
+	SType  uint32
+	PNext  unsafe.Pointer
+	Image  Image
+	Buffer Buffer
+}
+
+// Ref returns a copy of s with its SType set.
+func (s MemoryDedicatedAllocateInfo) Ref() *MemoryDedicatedAllocateInfo {
+	s.SType = 1000127001
+	return &s
+}
+
 // MemoryHeap is VkMemoryHeap.
 type MemoryHeap struct {
 	_     structs.HostLayout
