@@ -23,9 +23,9 @@ Halves headOf(const uint k) { return Halves(addressIn(k, 2, 0, 0)); }
 uint heightOf(const uint k) { return k == K || k == V ? keys() : queries(); }
 
 // ROWS_OF is where some rows of an operand lie. Masking the stride tells the driver that it is aligned.
-#define ROWS_OF(k, first, n, clamp) sliceTensorLayoutNV(                                                       \
-    setTensorLayoutStrideNV(setTensorLayoutDimensionNV(createTensorLayoutNV(2, clamp), heightOf(k), widthOf(k)), \
-                            strideOf(k, 2) & ~7u, 1),                                                            \
+#define ROWS_OF(k, first, n, clamp) sliceTensorLayoutNV(                                                            \
+    setTensorLayoutStrideNV(setTensorLayoutDimensionNV(createTensorLayoutNV(2, clamp), heightOf(k), widthOf(k)),    \
+                            strideOf(k, 2) & ~7u, 1),                                                               \
     first, n, 0, WIDTH)
 
 // The functions that matrices apply. An element's row and column come first.
@@ -51,7 +51,7 @@ Sums sums, totals;
 void attendTo(const uint firstKey, const bool whole) {
     coopmat<HALF, gl_ScopeWorkgroup, WIDTH, KEYS, gl_MatrixUseB> k;
     coopmat<HALF, gl_ScopeWorkgroup, KEYS, WIDTH, gl_MatrixUseB> v;
-#define LOAD_BLOCK(clamp)                                                                                     \
+#define LOAD_BLOCK(clamp)                                                                                           \
     coopMatLoadTensorNV(k, headOf(K).at, 0, ROWS_OF(K, firstKey, KEYS, clamp), createTensorViewNV(2, false, 1, 0)); \
     coopMatLoadTensorNV(v, headOf(V).at, 0, ROWS_OF(V, firstKey, KEYS, clamp));
     if (whole) { LOAD_BLOCK(WHOLE_CLAMP) } else { LOAD_BLOCK(CLAMP) }

@@ -17,7 +17,8 @@ const uint PLANE = WIDTH * PITCH;
 shared uint tiles[PLANES * PLANE];
 
 uvec3 corner;
-uint turn, first; // the place of lane 0 in the tile, counted along axis 0
+uint turn;  // of the work group over the tile
+uint first; // the place of lane 0 in the tile, counted along axis 0
 
 // offsetInTile keeps inside the space, and at multiples of a run along each axis.
 int64_t offsetInTile(const uint k, const uvec2 place, const uvec2 runs) {

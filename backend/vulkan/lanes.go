@@ -11,7 +11,7 @@ import (
 
 const (
 	packetBytes = 16
-	fewLanes    = 4
+	fewLanes    = 4   // below which a packet is no better than lanes that are spread
 	maxUnrolled = 160 // instructions of a program, over all lanes
 )
 
