@@ -146,10 +146,11 @@ func (s *sketch) complete() *replay.Case {
 
 // mayTruncate reports whether floats may be converted to integers, which is unspecified for those out of range.
 func (s *sketch) mayTruncate() bool {
+	outConverts := s.d.schema.Index("dtype") >= 0 // where that is left out, an out's dtype stands for it
 	for i, a := range s.d.args {
 		param := &s.d.schema.Args[i]
 		if a.plain.DType().IsInt() && param.Type.Kind() == dispatch.KindDType ||
-			a.tensor != nil && a.tensor.dtype.IsInt() && a.tensor.element == nil && !param.IsOut() {
+			a.tensor != nil && a.tensor.dtype.IsInt() && a.tensor.element == nil && (outConverts || !param.IsOut()) {
 			return true
 		}
 	}
