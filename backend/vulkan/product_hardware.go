@@ -1,6 +1,6 @@
 package vulkan
 
-// hardwareChoices were fitted on an H100. Other GPUs take those that they have room for, and scale them by their own
+// hardwareChoices were timed on an H100. Other GPUs take those that they have room for, and scale them by their own
 // number of processors. The columns are the method; rows, columns, stretch; down, across, slices; buffers, ahead; and
 // then the size of an element, the resident work groups and the microseconds for each term.
 var hardwareChoices = []choice{

@@ -128,12 +128,16 @@ func (d *Device) rows(j *rowJob) error {
 	s.follow(0, &s.views[rowsIn])
 	s.follow(1, &s.views[rowsIn])
 
-	if s.total() >= manyToCopy*d.busy && s.fastAxis(&s.views[rowsIn]) == 1 && s.fastAxis(&s.views[0]) == 0 {
-		memory, err := d.copyAlongRows(s)
+	// A large input that lies across the output's rows is first copied to lie along them, unless it is broadcast.
+	transposed := s.fastAxis(&s.views[rowsIn]) == 1 && s.fastAxis(&s.views[0]) == 0
+	if transposed && s.total() >= manyToCopy*d.busy && s.total() <= tensor.Span(in.Sizes, in.Strides) {
+		s.follow(0, &s.views[0])
+		memory, err := d.relay(in, s.axes[0]...)
 		if err != nil {
 			return err
 		}
 		defer d.release(memory)
+		return d.rows(j)
 	}
 
 	// A team is one work group at most, so it must be worth leaving the rest of the device idle.
@@ -142,26 +146,6 @@ func (d *Device) rows(j *rowJob) error {
 		return backend.ErrDeclined
 	}
 	return s.pieces(1, d.maxItems/s.count(0), func(int) error { return d.dispatchRows(s, j, d.rowTeamFor(s, j)) })
-}
-
-// copyAlongRows points the input of a space at a copy that lies as the output does, so that neighbouring invocations
-// both load and store neighbouring elements. The caller releases the copy.
-func (d *Device) copyAlongRows(s *space) (*block, error) {
-	in := s.views[rowsIn]
-	memory, err := d.scratch(s.total() * in.size)
-	if err != nil {
-		return nil, err
-	}
-	s.follow(0, &s.views[0])
-	flat := s.with(s.dense(memory, in.size, 0, 1), in)
-	defer flat.free()
-	flat.flatten()
-	s.views[rowsIn] = flat.views[0].asInput()
-	if err := d.pointwise(flat, expr.Copy(integers[in.size], integers[in.size]), nil); err != nil {
-		d.release(memory)
-		return nil, err
-	}
-	return memory, nil
 }
 
 // A rowTeam says how invocations share the rows.
